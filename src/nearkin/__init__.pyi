@@ -1,0 +1,1 @@
+from .recommenders.ratings import Ratings as Ratings

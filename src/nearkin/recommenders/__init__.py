@@ -1,0 +1,1 @@
+"""Neighbourhood recommenders and the ratings that they learn from."""
