@@ -1,0 +1,1 @@
+"""Tables from files and data frames, behind one interface that yields NumPy columns."""

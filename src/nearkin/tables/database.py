@@ -1,0 +1,90 @@
+"""A private DuckDB database, and the way from its columns to NumPy."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+from numpy.typing import NDArray
+
+from .table import Labels
+
+Database = duckdb.DuckDBPyConnection
+
+
+@contextmanager
+def open_database(subject: str, *, small: bool) -> Iterator[Database]:
+    """A database in memory that fetches no extension and whose errors are `ValueError`s."""
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "temp_directory": "",  # The default spills into the working directory.
+    }
+    if small:
+        config["threads"] = 1  # Starting threads takes longer than reading a small file.
+    try:
+        with duckdb.connect(config=config) as database:
+            database.execute("SET enable_progress_bar = false")
+            yield database
+    except duckdb.OutOfMemoryException as error:
+        raise MemoryError(f"not enough memory to read {subject}") from error
+    except duckdb.Error as error:
+        raise ValueError(f"cannot read {subject}: {str(error).splitlines()[0]}") from error
+
+
+def exact_path(path: Path) -> str:
+    """The path in a form that DuckDB takes for neither a pattern nor an address."""
+    return glob.escape(str(path.resolve()))
+
+
+class Cells:
+    """One column of a DuckDB table. Expressions call its value `cell`; rows keep their order."""
+
+    def __init__(self, database: Database, query: str) -> None:
+        self._database = database
+        self._source = f"({query}) AS cells(cell)"
+
+    def fetch(self, expression: str = "cell") -> NDArray[Any]:
+        """The expression for every row. NULL is NaN or NaT, and turns integers into floats."""
+        query = f"SELECT {expression} AS result FROM {self._source}"
+        result: NDArray[Any] = np.asanyarray(self._database.execute(query).fetchnumpy()["result"])
+        if not isinstance(result, np.ma.MaskedArray):
+            return result
+        values, blank = np.ma.getdata(result), np.ma.getmaskarray(result)
+        if not blank.any():
+            return values
+        return np.where(blank, np.datetime64("NaT") if values.dtype.kind == "M" else np.nan, values)
+
+    def any(self, condition: str) -> bool:
+        """Whether a filled cell meets the condition. The scan stops at the first that does."""
+        query = f"SELECT 1 FROM {self._source} WHERE cell IS NOT NULL AND ({condition}) LIMIT 1"
+        return bool(self._database.execute(query).fetchall())
+
+    def has_blanks(self) -> bool:
+        query = f"SELECT 1 FROM {self._source} WHERE cell IS NULL LIMIT 1"
+        return bool(self._database.execute(query).fetchall())
+
+    def first(self, condition: str) -> tuple[int, str]:
+        """The row and the text of the first filled cell that meets the condition."""
+        row = int(self.fetch(f"coalesce(cell IS NOT NULL AND ({condition}), false)").argmax())
+        query = f"SELECT cell::VARCHAR FROM {self._source} LIMIT 1 OFFSET {row}"
+        return row, self._database.execute(query).fetchall()[0][0]
+
+    def head(self, rows: int) -> list[str]:
+        """The filled cells of the first rows, as text."""
+        query = f"SELECT cell::VARCHAR FROM {self._source} LIMIT {rows}"
+        return [cell for (cell,) in self._database.execute(query).fetchall() if cell]
+
+    def labels(self, *, typed: bool) -> Labels:
+        """The labels of the cells as text. Only distinct values become Python objects."""
+        # Unlike a join, a cast to an enumeration keeps the rows in order.
+        self._database.execute(
+            "CREATE OR REPLACE TYPE label AS ENUM (SELECT DISTINCT cell::VARCHAR "
+            f"FROM {self._source} WHERE cell IS NOT NULL ORDER BY 1)"
+        )
+        values = Cells(self._database, "SELECT unnest(enum_range(NULL::label))").fetch()
+        codes = self.fetch("coalesce(enum_code(cell::VARCHAR::label)::INTEGER, -1)")
+        return Labels(codes, values, typed)

@@ -1,0 +1,112 @@
+"""pandas, Polars and Arrow frames as tables."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import narwhals as nw
+import numpy as np
+from narwhals.exceptions import DuplicateError
+from numpy.typing import NDArray
+
+from .table import SAMPLE_ROWS, CellError, Labels, Table, label_numbers
+
+
+class FrameTable(Table):
+    """The arrays that this hands out may be views of the frame's own: never write to them."""
+
+    def __init__(self, frame: object) -> None:
+        try:
+            wrapped = nw.from_native(frame, eager_only=True, pass_through=True)
+        except DuplicateError as error:
+            raise ValueError(" ".join(str(error).split())) from None
+        if not isinstance(wrapped, nw.DataFrame):
+            raise TypeError(
+                f"expected a pandas, Polars or Arrow frame in memory, not {type(frame).__name__}"
+            )
+        self._frame = wrapped
+        self.keys = cast("list[Any]", wrapped.columns)  # In pandas they need not be text.
+        self.index: Any = nw.maybe_get_index(wrapped)
+        numbered = self.keys == list(range(len(self.keys)))
+        self.names = ["" if numbered else str(key) for key in self.keys]
+
+    def is_boolean(self, column: int) -> bool:
+        return self._series(column).dtype == nw.Boolean
+
+    def sample(self, column: int) -> list[str]:
+        cells = self._series(column).head(SAMPLE_ROWS).drop_nulls().to_list()
+        return [text for cell in cells if (text := str(cell).strip())]
+
+    def labels(self, column: int) -> Labels:
+        series = self._series(column)
+        if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
+            return label_numbers(series.to_numpy())
+        if series.dtype.is_nested():
+            raise ValueError(f"column {self.title(column)} holds several values in each cell")
+        if self.index is not None:
+            return label_pandas(series.to_native())
+        if series.dtype in (nw.Categorical, nw.Enum):
+            series = self._without_dictionary(series)
+        if series.null_count() == len(series):
+            return Labels(np.full(len(series), -1), np.empty(0, object))
+        values = series.drop_nulls().unique()
+        codes = series.replace_strict(values.to_list(), range(len(values)), return_dtype=nw.Int64)
+        return Labels(codes.fill_null(-1).to_numpy(), values.to_numpy())
+
+    def _numbers(self, column: int) -> NDArray[np.floating[Any]]:
+        series = self._series(column)
+        if series.dtype.is_float() or series.dtype.is_integer():
+            numbers = series.to_numpy()
+            return numbers if numbers.dtype == np.float32 else numbers.astype(float, copy=False)
+        labels = self.labels(column)
+        if labels.values.dtype.kind in "biuf" or self.is_boolean(column):
+            return np.append(labels.values.astype(float), np.nan).take(labels.codes)
+        from .spellings import read_numbers
+
+        return _read_as_text(labels, read_numbers)
+
+    def _times(self, column: int) -> NDArray[Any]:
+        series = self._series(column)
+        if series.dtype.is_float() or series.dtype.is_integer():
+            times = series.to_numpy()
+            return times.astype(np.int64 if times.dtype.kind in "iu" else float, copy=False)
+        if isinstance(series.dtype, nw.Datetime):
+            if series.dtype.time_zone:
+                series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+            return series.to_numpy()
+        from .spellings import read_times
+
+        return _read_as_text(self.labels(column), read_times)
+
+    def _series(self, column: int) -> nw.Series[Any]:
+        return self._frame.get_column(self.keys[column])
+
+    @staticmethod
+    def _without_dictionary(series: nw.Series[Any]) -> nw.Series[Any]:
+        if series.implementation.is_pyarrow():  # Only Arrow's categories can be other than text.
+            native = series.to_native()
+            plain = nw.from_native(native.cast(native.type.value_type), series_only=True)
+            return cast("nw.Series[Any]", plain)
+        return series.cast(nw.String)
+
+
+def label_pandas(values: Any) -> Labels:
+    """The labels of a pandas series or index."""
+    codes, distinct = values.factorize()
+    return Labels(codes, np.asarray(distinct))
+
+
+def _read_as_text(labels: Labels, read: Callable[[Any], NDArray[Any]]) -> NDArray[Any]:
+    """Read each distinct value as a file's cell would be read."""
+    import pandas as pd
+
+    from .database import Cells, open_database
+
+    texts = [str(value).strip() or None for value in labels.values]
+    if (labels.codes < 0).any():
+        texts.append(None)  # Code -1 picks the last.
+    with open_database("the frame", small=len(texts) < 100_000) as database:
+        database.register("texts", pd.DataFrame({"text": texts}, dtype=object))
+        try:
+            return read(Cells(database, "SELECT text::VARCHAR FROM texts")).take(labels.codes)
+        except CellError as error:
+            raise CellError(int((labels.codes == error.row).argmax()), error.problem) from None

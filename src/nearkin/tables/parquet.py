@@ -1,0 +1,66 @@
+"""Parquet files, whose columns keep the types that they declare."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .database import Cells, Database, exact_path
+from .spellings import read_numbers, read_times
+from .table import SAMPLE_ROWS, Labels, Table, label_numbers
+
+_SIGNED = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
+_INTEGERS = _SIGNED | {f"U{kind}" for kind in _SIGNED}
+_FLOATS = {"FLOAT", "DOUBLE"}
+
+
+class ParquetTable(Table):
+    def __init__(self, database: Database, path: Path, decimal: str | None) -> None:
+        self._database = database
+        self._path = path
+        self._decimal = decimal
+        database.execute("SET VARIABLE path = ?", [exact_path(path)])
+        database.execute(
+            "CREATE VIEW body AS FROM read_parquet(getvariable('path'), hive_partitioning = false)"
+        )
+        schema = database.execute("DESCRIBE body").fetchall()
+        self.names = [column[0] for column in schema]
+        self._types: list[str] = [column[1] for column in schema]
+
+    def sample(self, column: int) -> list[str]:
+        return self._cells(column).head(SAMPLE_ROWS)
+
+    def labels(self, column: int) -> Labels:
+        cells, kind = self._cells(column), self._types[column]
+        # Integers with blanks go by way of text, since floats would round the large ones.
+        if kind in _FLOATS or (kind in _INTEGERS and not cells.has_blanks()):
+            return label_numbers(cells.fetch())
+        if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):
+            raise ValueError(f"column {self.title(column)} holds several values in each cell")
+        return cells.labels(typed=kind == "VARCHAR")
+
+    def place(self, row: int) -> str:
+        return f"{self._path}, {super().place(row)}"
+
+    def _numbers(self, column: int) -> NDArray[np.floating[Any]]:
+        kind = self._types[column]
+        if kind in _FLOATS:
+            return self._cells(column).fetch()
+        if kind in _INTEGERS or kind == "BOOLEAN":
+            return self._cells(column).fetch("cell::DOUBLE")
+        return read_numbers(self._text(column), self._decimal)
+
+    def _times(self, column: int) -> NDArray[Any]:
+        cells, kind = self._cells(column), self._types[column]
+        if kind in _INTEGERS or kind in _FLOATS:
+            return cells.fetch("cell::DOUBLE" if kind in _FLOATS else "cell::BIGINT")
+        if kind == "DATE" or kind.startswith("TIMESTAMP"):
+            return cells.fetch()
+        return read_times(self._text(column))
+
+    def _cells(self, column: int) -> Cells:
+        return Cells(self._database, f"SELECT #{column + 1} FROM body")
+
+    def _text(self, column: int) -> Cells:
+        return Cells(self._database, f"SELECT nullif(trim(#{column + 1}::VARCHAR), '') FROM body")
