@@ -1,0 +1,181 @@
+"""Who rated what: the data that every recommender is fitted to."""
+
+import os
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from .._base.sparse import owned_csr
+from .columns import Column, Request, has_usual_name
+from .tabular import Parts, from_long, from_wide
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Ratings:
+    """A sparse matrix of users by items, with the ids of both.
+
+    `matrix` is SciPy sparse, where a stored 0 is a rating, or dense, where NaN means "unrated".
+    It may also be a `Ratings`, or a long frame whose columns have usual names. With `binary`,
+    only the fact of a rating counts.
+
+    Attributes:
+        matrix: A canonical, read-only `csr_array`: float32 if the input was, else float64.
+        users, items: The sorted ids of its rows and columns, all integers or all text.
+        binary: Whether the data have no ratings. Every stored value is then 1.
+        times: None, or the time of each entry of `matrix.data`.
+    """
+
+    matrix: sp.csr_array
+    users: NDArray[Any]
+    items: NDArray[Any]
+    binary: bool
+    times: NDArray[Any] | None
+
+    def __init__(self, matrix: Any, *, binary: bool = False) -> None:
+        if isinstance(matrix, Ratings):
+            parts = matrix._parts()
+        elif hasattr(matrix, "columns"):
+            from ..tables.frames import FrameTable
+
+            table = FrameTable(matrix)
+            if not (has_usual_name("user", table.names) and has_usual_name("item", table.names)):
+                raise ValueError(
+                    "cannot tell this frame's user and item columns: use Ratings.from_frame if "
+                    "each row is a rating, or Ratings.from_wide if each row is a user"
+                )
+            parts = from_long(table, Request(), binary)
+        elif isinstance(matrix, str | os.PathLike):
+            raise TypeError("Ratings takes a matrix or a frame; use Ratings.read for a file")
+        else:
+            cells = owned_csr(matrix, "matrix")
+            parts = Parts(cells, np.arange(cells.shape[0]), np.arange(cells.shape[1]), False)
+        if binary and not parts.binary:
+            cells = parts.matrix
+            ones = sp.csr_array(
+                (np.ones_like(cells.data), cells.indices, cells.indptr), cells.shape
+            )
+            parts = parts._replace(matrix=ones, binary=True)
+        self.__setstate__(parts)
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        user: Column = None,
+        item: Column = None,
+        rating: Column = None,
+        time: Column = None,
+        binary: bool = False,
+    ) -> Self:
+        """From a pandas, Polars or Arrow frame with one rating in each row.
+
+        Columns are given by name, in any letter case, or by position from 0; None finds one by
+        its usual names. Ids keep their type. Of a user's ratings of one item, the latest stands.
+        Rows with a blank id or rating are dropped, with one warning.
+        """
+        from ..tables.frames import FrameTable
+
+        request = Request(user, item, rating, time)
+        return cls._assemble(*from_long(FrameTable(frame), request, binary))
+
+    @classmethod
+    def from_wide(cls, frame: Any, *, binary: bool = False) -> Self:
+        """From a frame with a row for each user, a column for each item, and blanks for "unrated".
+
+        The users are the index. They are the first column in a frame without one (Polars, Arrow),
+        and where that column has a name like "user" and the index only counts the rows.
+        """
+        from ..tables.frames import FrameTable
+
+        return cls._assemble(*from_wide(FrameTable(frame), binary))
+
+    @classmethod
+    def read(
+        cls,
+        path: str | os.PathLike[str],
+        user: Column = None,
+        item: Column = None,
+        rating: Column = None,
+        time: Column = None,
+        binary: bool = False,
+        *,
+        encoding: str | None = None,
+        header: bool | None = None,
+        decimal: str | None = None,
+        sheet: str | None = None,
+    ) -> Self:
+        """From a local file: delimited text (gzipped or not), Parquet or a workbook.
+
+        Columns are found as in `from_frame`; without a header they are user, item, rating and
+        time, in that order. Ids are integers where each reads back unchanged, else text as typed.
+        `encoding`, `header` (whether there is one), `decimal` ("." or ",") and `sheet` are found
+        from the file unless given.
+        """
+        from ..tables.files import open_table
+
+        request = Request(user, item, rating, time)
+        with open_table(
+            path,
+            is_name=request.knows,
+            encoding=encoding,
+            header=header,
+            decimal=decimal,
+            sheet=sheet,
+        ) as table:
+            return cls._assemble(*from_long(table, request, binary))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each rating: user, item, rating and, if there are times, time."""
+        import pandas as pd
+
+        columns = {
+            "user": np.repeat(self.users, np.diff(self.matrix.indptr)),
+            "item": self.items[self.matrix.indices],
+            "rating": self.matrix.data,
+        }
+        if self.times is not None:
+            columns["time"] = self.times
+        return pd.DataFrame(columns)
+
+    def __len__(self) -> int:
+        """The number of ratings."""
+        return int(self.matrix.nnz)
+
+    def __repr__(self) -> str:
+        kind = "interactions" if self.binary else "ratings"
+        span = ""
+        if len(self) and not self.binary:
+            span = f" from {self.matrix.data.min():g} to {self.matrix.data.max():g}"
+        shape = f"{len(self.users):,} users x {len(self.items):,} items"
+        return f"<Ratings: {shape}, {len(self):,} {kind}{span}>"
+
+    @classmethod
+    def _assemble(
+        cls,
+        matrix: sp.csr_array,
+        users: NDArray[Any],
+        items: NDArray[Any],
+        binary: bool,
+        times: NDArray[Any] | None = None,
+    ) -> Self:
+        """Take over parts that are already checked, without a copy."""
+        ratings = cls.__new__(cls)
+        ratings.__setstate__(Parts(matrix, users, items, binary, times))
+        return ratings
+
+    def _parts(self) -> Parts:
+        return Parts(self.matrix, self.users, self.items, self.binary, self.times)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return tuple(self._parts())
+
+    def __setstate__(self, parts: tuple[Any, ...]) -> None:
+        self.matrix, self.users, self.items, self.binary, self.times = parts
+        cells = self.matrix
+        for array in (cells.data, cells.indices, cells.indptr, self.users, self.items, self.times):
+            if array is not None:
+                array.flags.writeable = False

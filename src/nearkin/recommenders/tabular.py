@@ -1,0 +1,148 @@
+"""The parts of a `Ratings`, gathered from a long or a wide table."""
+
+import warnings
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from .._base.sparse import arrange_cells
+from ..tables.table import Table
+from .columns import Request, find_roles, has_usual_name
+from .ids import blank_rows, code_ids
+
+if TYPE_CHECKING:
+    from ..tables.frames import FrameTable
+
+
+class Parts(NamedTuple):
+    matrix: sp.csr_array
+    users: NDArray[Any]
+    items: NDArray[Any]
+    binary: bool
+    times: NDArray[Any] | None = None
+
+
+def from_long(table: Table, request: Request, binary: bool) -> Parts:
+    """Each row of the table is one user's rating of one item."""
+    roles = find_roles(table, request, binary)
+    table.prepare([each for each in (*roles[:3], *roles.times) if each is not None])
+    user_labels, item_labels = table.labels(roles.user), table.labels(roles.item)
+    values = None if roles.rating is None else table.numbers(roles.rating)
+    try:
+        times, time_problem = _read_times(table, roles.times), None
+    except ValueError as error:
+        if request.time is not None:
+            raise
+        times, time_problem = None, error
+
+    blanks = {"user": blank_rows(user_labels), "item": blank_rows(item_labels)}
+    if values is not None:
+        blanks["rating"] = np.isnan(values)
+    kept = _rows_to_keep(blanks)
+    users, rows = code_ids(user_labels, kept, "user")
+    items, columns = code_ids(item_labels, kept, "item")
+    del user_labels, item_labels, blanks
+    values = None if values is None else values[kept]
+    times = None if times is None else times[kept]
+
+    matrix = arrange_cells(rows, columns, (len(users), len(items)))
+    standing: NDArray[Any] = matrix.data  # for each cell, the row that fills it
+    if matrix.nnz < len(rows) and times is not None:
+        _prefer_latest(standing, *_repeats(standing, rows, columns), times)
+    elif matrix.nnz < len(rows) and time_problem and values is not None:
+        repeats, cells = _repeats(standing, rows, columns)
+        if len(conflicts := repeats[values[repeats] != values[standing[cells]]]):
+            user, item = users.item(rows[conflicts[0]]), items.item(columns[conflicts[0]])
+            raise ValueError(
+                f"cannot tell which of user {user!r}'s ratings of item {item!r} is the later: "
+                f"{time_problem}"
+            )
+    matrix.data = np.ones(matrix.nnz) if values is None else values[standing]
+    return Parts(matrix, users, items, values is None, None if times is None else times[standing])
+
+
+def from_wide(frame: "FrameTable", binary: bool) -> Parts:
+    """Each row of the frame is a user, and each column an item."""
+    import pandas as pd
+
+    from ..tables.frames import label_pandas
+
+    index = frame.index
+    numbered = isinstance(index, pd.RangeIndex) and index.name is None
+    first = int(index is None or (numbered and has_usual_name("user", frame.names[:1])))
+    if len(frame.keys) <= first:
+        raise ValueError("the frame has no item columns")
+    user_labels = frame.labels(0) if first else label_pandas(index)
+    item_labels = label_pandas(pd.Index(frame.keys[first:]))
+    if blank_rows(item_labels).any():
+        raise ValueError("every column of a wide frame needs an item as its name")
+    kept = _rows_to_keep({"user": blank_rows(user_labels)})
+    users, rows = code_ids(user_labels, kept, "user")
+    items, columns = code_ids(item_labels, slice(None), "item")
+    if len(users) < len(rows):
+        user = users.item(np.bincount(rows).argmax())
+        where = f"column {frame.title(0)}" if first else "the index"
+        raise ValueError(f"a wide frame has one row for each user, but {where} repeats {user!r}")
+
+    raters, values = [], []
+    for place in range(first, len(frame.keys)):
+        numbers = frame.numbers(place)[kept]
+        rated = numbers == 1 if frame.is_boolean(place) else ~np.isnan(numbers)
+        raters.append(rows[rated])
+        values.append(numbers[rated])
+    rated_items = np.repeat(columns, list(map(len, raters)))
+    matrix = arrange_cells(np.concatenate(raters), rated_items, (len(users), len(items)))
+    matrix.data = np.ones(matrix.nnz) if binary else np.concatenate(values)[matrix.data]
+    return Parts(matrix, users, items, binary)
+
+
+def _read_times(table: Table, candidates: list[int]) -> NDArray[Any] | None:
+    if len(candidates) > 1:
+        choice = " or ".join(map(table.title, candidates))
+        raise ValueError(f"name the time column, which may be {choice}")
+    if not candidates:
+        return None
+    times = table.times(candidates[0])
+    return None if np.isnan(times).all() else times
+
+
+def _rows_to_keep(blanks: dict[str, NDArray[np.bool_]]) -> NDArray[np.bool_] | slice:
+    """The rows that have no blank, after one warning about all the others."""
+    rows = len(blanks["user"])
+    if not rows:
+        raise ValueError("the table has no rows of data")
+    counts = {role: np.count_nonzero(blank) for role, blank in blanks.items()}
+    if not any(counts.values()):
+        return slice(None)
+    kept: NDArray[np.bool_] = ~np.logical_or.reduce(list(blanks.values()))
+    causes = ", ".join(f"{n:,} with a blank {role}" for role, n in counts.items() if n)
+    if not kept.any():
+        raise ValueError(f"no row is complete: {causes}")
+    dropped = rows - np.count_nonzero(kept)
+    warnings.warn(f"dropped {dropped:,} of {rows:,} rows: {causes}", stacklevel=4)
+    return kept
+
+
+def _repeats(
+    standing: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows of the table that fill no cell, in order, and the cells that they belong to."""
+    repeated = np.ones(len(rows), bool)
+    repeated[standing] = False
+    repeats = np.flatnonzero(repeated)
+    pairs = rows * np.int64(columns.max() + 1) + columns
+    return repeats, np.searchsorted(pairs[standing], pairs[repeats])
+
+
+def _prefer_latest(
+    standing: NDArray[Any], repeats: NDArray[np.intp], cells: NDArray[np.intp], times: NDArray[Any]
+) -> None:
+    """Give each contested cell to its latest row. Only the contenders are sorted."""
+    contenders = np.concatenate([repeats, standing[cells]])
+    cells = np.tile(cells, 2)
+    # NaN and NaT would sort last, but a row without a time must lose to one that has it.
+    order = np.lexsort((contenders, times[contenders], ~np.isnan(times[contenders]), cells))
+    winners = order[np.diff(cells[order], append=-1) != 0]
+    standing[cells[winners]] = contenders[winners]
