@@ -208,6 +208,15 @@ def test_other_formats(tmp_path, saver):
     np.testing.assert_array_equal(ratings.times, np.array(["2024-01-01", "2024-03-01"], "M8"))
 
 
+@pytest.mark.parametrize("saver", ["to_csv", "to_parquet", "to_excel"])
+def test_saved_row_numbers_are_no_ratings(tmp_path, saver):
+    frame = pd.DataFrame({"user": ["a"] * 3, "item": [1, 2, 3]}, index=[5, 3, 9])
+    getattr(frame, saver)(tmp_path / "ratings.xlsx")
+    assert triples(Ratings.read(tmp_path / "ratings.xlsx")) == [
+        ("a", item, 1) for item in (1, 2, 3)
+    ]
+
+
 def test_only_what_is_needed_is_imported(tmp_path):
     (tmp_path / "a.csv").write_text("a,b,1\n")
     pd.DataFrame({"user": [10**12], "item": ["a"]}).to_parquet(tmp_path / "a.parquet")

@@ -60,6 +60,27 @@ def test_the_first_accent_may_come_late(table_of, encoding):
         assert table.labels(0).values.tolist() == ["Ann", "Jörg"]
 
 
+@pytest.mark.parametrize(("name", "encoding"), [("Dvořák", "cp1250"), ("Иван", "cp1251")])
+def test_one_name_among_plain_ones_tells_the_encoding(table_of, name, encoding):
+    with table_of((f"{name};a;4\n" + "Ann;b;3\n" * 3000).encode(encoding)) as table:
+        assert table.labels(0).values.tolist() == ["Ann", name]
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("a,x;y,1", ["a", "x;y", "1"]),
+        ("a,std::map,1", ["a", "std::map", "1"]),
+        ("a,x|y|z,1", ["a", "x|y|z", "1"]),
+        ("a;x,y,z;4,5", ["a", "x,y,z", "4,5"]),
+        ("Ann Lee\tUp, and away", ["Ann Lee", "Up, and away"]),
+    ],
+)
+def test_a_cell_may_hold_another_separator(table_of, line, expected):
+    with table_of(line) as table:
+        assert cells(table) == [[cell] for cell in expected]
+
+
 def test_a_given_encoding_is_used(table_of):
     with table_of("Ζωή,1\n".encode("cp1253"), encoding="cp1253") as table:
         assert cells(table) == [["Ζωή"], ["1"]]
@@ -126,6 +147,7 @@ def test_a_bad_cell_is_named_by_its_line_in_the_file(table_of):
     ("content", "options", "message"),
     [
         ("", {}, "no rows of data"),
+        pytest.param('a,b\nc,"d\n' + "e,f\n" * 40_000, {}, "line 2: .* never closed", id="quote"),
         ("name,size\n", {"header": True}, "no rows of data"),
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "not utf-8 text; name its encoding"),
         (CLEAN, {"encoding": "klingon"}, "unknown encoding 'klingon'"),

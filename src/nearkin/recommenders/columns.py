@@ -173,7 +173,8 @@ def _usual_columns(table: Table, role: str, found: dict[str, int]) -> list[int]:
 def _may_be_ratings(table: Table, place: int) -> bool:
     name = table.names[place]
     words = _words(name)
-    if place == 0 and words in ([], ["unnamed", "0"]):  # the row numbers that pandas and R save
+    # These are the row numbers that pandas and R save.
+    if (place == 0 and words in ([], ["unnamed", "0"])) or name.startswith("__index_level_"):
         return False
     if _NO_RATING.intersection(words[-1:]) or Request().knows(name):
         return False

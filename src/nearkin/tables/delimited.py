@@ -57,6 +57,7 @@ class DelimitedTable(Table):
         self._sheet = sheet
         self._decimal = decimal
         self._loaded: set[int] = set()
+        self._above = _Record([], 0, 0)  # how much of the source the copy leaves out
 
         head = text.readlines(_HEAD_CHARACTERS)
         self._separator = find_separator("".join(head))
@@ -124,10 +125,14 @@ class DelimitedTable(Table):
             separator = "\x1f"
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
         lines_before = 0
-        for rows_before, row in enumerate(reader):
-            if any(cells := [cell.strip() for cell in row]):
-                yield _Record(cells, rows_before, lines_before)
-            lines_before = reader.line_num
+        try:
+            for rows_before, row in enumerate(reader):
+                if any(cells := [cell.strip() for cell in row]):
+                    yield _Record(cells, rows_before, lines_before)
+                lines_before = reader.line_num
+        except csv.Error as error:
+            problem = "a cell is very long, or its quotation mark is never closed"
+            raise ValueError(f"{self._line(lines_before)}: {problem}") from error
 
     def _refuse_misfits(self) -> None:
         """Raise for the first line that DuckDB set aside, unless it is just an empty row."""

@@ -1,6 +1,5 @@
 """Opening a file as a table. Its first bytes, not its name, tell the format."""
 
-import csv
 import gzip
 import io
 import os
@@ -65,19 +64,16 @@ def open_table(
             sheet = None
             text = stack.enter_context(_open_text(path, magic.startswith(_GZIP), encoding))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nearkin-")))
-        try:
-            yield DelimitedTable(
-                database,
-                text,
-                scratch / "body.csv",
-                source=source,
-                sheet=sheet,
-                is_name=is_name,
-                header=header,
-                decimal=decimal,
-            )
-        except csv.Error as error:
-            raise ValueError(f"cannot read {source} as a table: {error}") from error
+        yield DelimitedTable(
+            database,
+            text,
+            scratch / "body.csv",
+            source=source,
+            sheet=sheet,
+            is_name=is_name,
+            header=header,
+            decimal=decimal,
+        )
 
 
 @contextmanager
@@ -103,8 +99,10 @@ def _open_text(path: Path, gzipped: bool, encoding: str | None) -> Iterator[Text
 
 
 def _telling_bytes(file: io.BufferedIOBase) -> bytes:
-    """The first block with more than ASCII in it, which may lie far into a long file."""
+    """The first lines with more than ASCII in them, which may lie far into a long file."""
     first = block = file.read(1 << 16)
     while block and block.isascii():
         block = file.read(1 << 16)
-    return block + file.readline(1 << 16) if block else first
+    lines = (block + file.readline(1 << 16)).splitlines(keepends=True)
+    # Plain lines would drown the few letters that tell. UTF-16 has none: it is full of zeros.
+    return b"".join(line for line in lines if not line.isascii() or 0 in line) or first

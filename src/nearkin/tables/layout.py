@@ -28,13 +28,19 @@ def mostly_numbers(cells: Sequence[str]) -> bool:
 
 
 def find_separator(head: str) -> str:
-    """The separator that occurs in the most lines; a space only where no other is common."""
+    """The separator that occurs in the most lines or, in a tie, sets the most numbers apart.
+
+    It is a space only where no other is common.
+    """
     lines = [line for line in _QUOTED_OR_DECIMAL.sub("0", head).split("\n") if line.strip()]
 
     def lines_with(separator: str) -> int:
         return sum(separator in line for line in lines)
 
-    best = max(_SEPARATORS, key=lines_with)
+    def values_with(separator: str) -> int:
+        return sum(_is_value(cell.strip()) for line in lines for cell in line.split(separator))
+
+    best = max(_SEPARATORS, key=lambda each: (lines_with(each), values_with(each)))
     in_last_line = any(best in line for line in lines[-1:])
     return best if in_last_line or 2 * lines_with(best) >= lines_with(" ") else " "
 
