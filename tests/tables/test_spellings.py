@@ -104,6 +104,7 @@ def test_the_whole_column_decides(read, cells, expected):
         (["17", "yesterday"], "cannot read 'yesterday'"),
     ],
 )
-def test_doubtful_times_are_refused(read, cells, problem):
-    with pytest.raises(ValueError, match=f"line 2, .*{problem}"):
-        read("times", cells)
+@pytest.mark.parametrize("rows", [1, 5000])
+def test_doubtful_times_are_refused(read, cells, problem, rows):
+    with pytest.raises(ValueError, match=f"line {rows + 1}, .*{problem}"):
+        read("times", cells[:1] * rows + cells[1:])

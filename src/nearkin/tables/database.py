@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from .table import Labels
+from .table import SAMPLE_ROWS, Labels
 
 Database = duckdb.DuckDBPyConnection
 
@@ -57,6 +57,15 @@ class Cells:
         if not blank.any():
             return values
         return np.where(blank, np.datetime64("NaT") if values.dtype.kind == "M" else np.nan, values)
+
+    def read_all(self, reading: str) -> NDArray[Any] | None:
+        """Like `fetch`, for numbers or times; but None if a filled cell reads as NULL."""
+        fails = f"({reading}) IS NULL"
+        # A wrong reading mostly fails at once, and a right one then costs a single scan.
+        if Cells(self._database, f"FROM {self._source} LIMIT {SAMPLE_ROWS}").any(fails):
+            return None
+        values = self.fetch(reading)
+        return None if np.isnan(values).any() and self.any(fails) else values
 
     def any(self, condition: str) -> bool:
         """Whether a filled cell meets the condition. The scan stops at the first that does."""

@@ -34,11 +34,9 @@ def read_numbers(
     marked = "(contains(cell, '.') OR contains(cell, ','))"
     only_point = f"{marked} AND {comma} IS NULL AND {point} IS NOT NULL"
     only_comma = f"{marked} AND {point} IS NULL AND {comma} IS NOT NULL"
-    if decimal != ",":
-        numbers = cells.fetch(_PLAIN_NUMBER)
-        plain = not np.isnan(numbers).any() or not cells.any(f"{_PLAIN_NUMBER} IS NULL")
-        if plain and (decimal or not points_may_group or cells.any(only_point)):
-            return numbers
+    numbers = None if decimal == "," else cells.read_all(_PLAIN_NUMBER)
+    if numbers is not None and (decimal or not points_may_group or cells.any(only_point)):
+        return numbers
 
     if decimal:
         value = point if decimal == "." else comma
@@ -54,8 +52,7 @@ def read_numbers(
                 "give the decimal mark, or save the numbers without separators",
             )
         value = f"coalesce({comma}, {point})" if has_comma else f"coalesce({point}, {comma})"
-    numbers = cells.fetch(value)
-    if np.isnan(numbers).any() and cells.any(f"{value} IS NULL"):
+    if (numbers := cells.read_all(value)) is None:
         row, cell = cells.first(f"{value} IS NULL")
         raise CellError(row, f"{cell!r} is not a number")
     return numbers
@@ -88,17 +85,18 @@ def read_times(cells: Cells) -> NDArray[Any]:
     integer = "CASE WHEN try_cast(cell AS BIGINT)::VARCHAR = cell THEN try_cast(cell AS BIGINT) END"
     number = "try_cast(replace(cell, ',', '.') AS DOUBLE)"
     for reading in (integer, number, _YEAR_FIRST):
-        if not cells.any(f"{reading} IS NULL"):
-            return cells.fetch(reading)
+        if (times := cells.read_all(reading)) is not None:
+            return times
 
-    possible = [each for each in (_DAY_FIRST, _MONTH_FIRST) if not cells.any(f"{each} IS NULL")]
-    if len(possible) == 2 and cells.any(differs := f"{_DAY_FIRST} <> {_MONTH_FIRST}"):
+    day_first, month_first = cells.read_all(_DAY_FIRST), cells.read_all(_MONTH_FIRST)
+    both = day_first is not None and month_first is not None
+    if both and cells.any(differs := f"{_DAY_FIRST} <> {_MONTH_FIRST}"):
         row, cell = cells.first(differs)
         raise CellError(
             row, f"{cell!r} may have the day or the month first; write dates as 2024-01-31"
         )
-    if possible:
-        return cells.fetch(possible[0])
+    if (times := month_first if day_first is None else day_first) is not None:
+        return times
 
     # Blame the cell at which the reading that came furthest gave up.
     readings = (number, _DAY_FIRST, _MONTH_FIRST)
