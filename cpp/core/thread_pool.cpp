@@ -1,0 +1,85 @@
+#include "core/thread_pool.hpp"
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+namespace nearkin {
+namespace {
+
+class ThreadPool {
+ public:
+  void run(int threads, const std::function<void()>& work, std::chrono::milliseconds interval,
+           const std::function<void()>& idle) {
+    Request request{work};
+    std::unique_lock lock(mutex_);
+    grow_to(threads - 1);
+    queue_.insert(queue_.end(), threads - 1, &request);
+    lock.unlock();
+    for (int helper = 1; helper < threads; ++helper) queued_.notify_one();
+
+    work();
+
+    lock.lock();
+    std::erase(queue_, &request);
+    while (!finished_.wait_for(lock, interval, [&] { return request.running == 0; })) {
+      lock.unlock();
+      idle();
+      lock.lock();
+    }
+  }
+
+ private:
+  struct Request {
+    const std::function<void()>& work;
+    int running = 0;
+  };
+
+  void grow_to(int size) {
+    try {
+      for (; size_ < size; ++size_) std::thread([this] { serve(); }).detach();
+    } catch (const std::system_error&) {
+      // The process is at its limit of threads. Those that exist can do all the work.
+    }
+  }
+
+  [[noreturn]] void serve() {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      queued_.wait(lock, [&] { return !queue_.empty(); });
+      Request& request = *queue_.front();
+      queue_.pop_front();
+      ++request.running;
+      lock.unlock();
+      request.work();
+      lock.lock();
+      if (--request.running == 0) finished_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable queued_;
+  std::condition_variable finished_;
+  std::deque<Request*> queue_;  // one place for each helper that a request wants
+  int size_ = 0;
+};
+
+// Never destroyed: its threads outlive main. A forked child has none of those threads and may
+// find the mutex locked, so it abandons its parent's pool for an empty one.
+ThreadPool* pool = [] {
+  pthread_atfork(nullptr, nullptr, [] { pool = new ThreadPool; });
+  return new ThreadPool;
+}();
+
+}  // namespace
+
+void run_on_pool(int threads, const std::function<void()>& work, std::chrono::milliseconds interval,
+                 const std::function<void()>& idle) {
+  pool->run(threads, work, interval, idle);
+}
+
+}  // namespace nearkin

@@ -1,0 +1,48 @@
+// Compiled once for each instruction set, with NEARKIN_LOOPS naming the table.
+//
+// The table is this object's only external symbol and is built at compile time. Everything that it
+// includes has internal linkage and uses no library templates: otherwise the linker could keep an
+// AVX-512 copy of a shared inline function, and an older CPU would crash in it.
+#include "simd/loops.hpp"
+
+#include "simd/panel_pass.hpp"
+#include "simd/scatter.hpp"
+#include "simd/selection.hpp"
+#include "simd/streams.hpp"
+
+namespace nearkin::simd {
+namespace {
+
+template <class T, Sums sums>
+constexpr SimilarityLoops<T> similarity_loops() {
+  using Real = RealSums<T, sums>;
+  SimilarityLoops<T> loops{{pass_panel<Real>, Real::lanes, sizeof(Real)},
+                           {},
+                           scatter_row<T, sums>,
+                           harvest_cells<T, sums>,
+                           kCellSize<sums>};
+  if constexpr (sums != kSquares) {
+    loops.byte_panel = {pass_byte_panel<T, sums>, kByteLanes, sizeof(ByteSums<T, sums, 1>)};
+  }
+  return loops;
+}
+
+template <class T>
+constexpr Loops<T> loops() {
+  return {
+      .range = range<T>,
+      .sum_of_squares = sum_of_squares<T>,
+      .to_levels = to_levels<T>,
+      .keep_best = keep_best<T>,
+      .order_by_index = order_by_index<T>,
+      .harvest_sums = harvest_sums<T>,
+      .similarity = {similarity_loops<T, kProducts>(), similarity_loops<T, kCounts>(),
+                     similarity_loops<T, kSquares>()},
+  };
+}
+
+}  // namespace
+
+constinit const LoopTable NEARKIN_LOOPS = {loops<float>(), loops<double>()};
+
+}  // namespace nearkin::simd

@@ -1,0 +1,63 @@
+// The table of inner loops. loops.cpp fills one for each instruction set.
+#pragma once
+
+#include <cstdint>
+
+#include "core/types.hpp"
+#include "simd/similarity_types.hpp"
+
+namespace nearkin::simd {
+
+// Where a loop says so, it reads or writes up to this many elements past the end of an array.
+inline constexpr int kPadding = 64;
+
+template <class T, class Value>
+struct PanelLoop {
+  void (*run)(const PanelPass<T, Value>&);
+  int lanes;
+  int partial_bytes;  // of one row's unfinished sums
+};
+
+template <class T>
+struct SimilarityLoops {
+  PanelLoop<T, T> real_panel;
+  PanelLoop<T, std::uint8_t> byte_panel;  // not for kSquares
+  Offset (*scatter_row)(const Scatter<T>&, Offset begin, Offset end);
+  Offset (*harvest_cells)(const Scatter<T>&, const Index* touched, Offset count, Index self,
+                          T own_squares, T floor, T* scores, Index* indices);
+  int cell_size;
+};
+
+template <class T>
+struct Range {
+  T lowest;
+  T highest;
+};
+
+template <class T>
+struct Loops {
+  Range<T> (*range)(const T* values, Offset size);
+  T (*sum_of_squares)(const T* values, Offset size);
+  // Writes values * scale, which must be within a byte's range. False if one is no whole number.
+  bool (*to_levels)(const T* values, Offset size, T scale, std::uint8_t* levels);
+
+  // Moves the k best of `size` entries to the front and returns the k-th score. A tie goes to the
+  // lower index. `scratch` holds `size` indices.
+  T (*keep_best)(T* scores, Index* indices, Offset size, Offset k, Index* scratch);
+  void (*order_by_index)(const T* scores, const Index* indices, Offset size, T* sorted_scores,
+                         Index* sorted_indices);
+  // Clears sums[first, first + count), with padding. Writes those that reach `floor`, which must be
+  // positive, with their places, and returns how many they are.
+  Offset (*harvest_sums)(T* sums, Offset first, Offset count, T floor, T* scores, Index* places);
+
+  SimilarityLoops<T> similarity[kKindsOfSums];
+};
+
+struct LoopTable {
+  Loops<float> float32;
+  Loops<double> float64;
+};
+
+extern const LoopTable baseline_loops, avx2_loops, avx512_loops;
+
+}  // namespace nearkin::simd

@@ -1,0 +1,200 @@
+// Long rows (the head) meet all rows through dense panels, each pair once. Short rows (the tail)
+// meet each other through the transposed tail, where only pairs that share a column cost anything.
+#include "similarity/similarity.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "similarity/neighbour_lists.hpp"
+#include "similarity/panel.hpp"
+#include "similarity/plan.hpp"
+#include "similarity/scatterer.hpp"
+#include "similarity/survey.hpp"
+#include "sparse/transpose.hpp"
+
+namespace nearkin {
+namespace {
+
+template <class T>
+simd::Formula<T> formula(const SimilarityOptions& options, bool all_ones) {
+  return {options.jaccard, all_ones, static_cast<T>(options.shrinkage),
+          static_cast<T>(std::max<Offset>(options.min_overlap, 1))};
+}
+
+template <class T>
+class Search {
+ public:
+  Search(const CsrView<T>& rows, const SimilarityOptions& options, const simd::Loops<T>& loops,
+         Job& job)
+      : rows_(rows), k_(options.k), loops_(loops), job_(job), survey_(survey(rows, loops, job)) {
+    const bool all_ones = survey_.lowest == 1 && survey_.highest == 1;
+    const bool uses_counts = options.shrinkage > 0 || options.min_overlap > 1;
+    formula_ = formula<T>(options, all_ones);
+    // Only among positive values does a positive sum of products show that two rows meet.
+    const bool products_suffice = all_ones || (survey_.lowest > 0 && !uses_counts);
+    sums_ = options.co_rated ? simd::kSquares : products_suffice ? simd::kProducts : simd::kCounts;
+  }
+
+  Csr<T> run() {
+    std::optional<Levels<T>> levels;
+    if (sums_ != simd::kSquares) levels = as_levels(rows_, survey_, loops_, job_);
+    // A byte panel's totals are 32 bits wide.
+    if (levels && Offset{rows_.columns} * levels->highest * levels->highest > INT32_MAX)
+      levels.reset();
+    const simd::SimilarityLoops<T>& loops = loops_.similarity[sums_];
+    plan_ = make_plan(rows_, levels ? costs(loops.byte_panel) : costs(loops.real_panel));
+    in_tail_.assign(rows_.rows, true);
+    for (Index rank = 0; rank < plan_.head; ++rank) in_tail_[plan_.order[rank]] = false;
+
+    const Csr<T> tail = transpose(rows_, [&](Index row) { return in_tail_[row] ? row : -1; }, job_);
+    NeighbourLists<T> lists(
+        rows_.rows, rows_.rows, k_, [&](Index row) { return room_for(row, tail.view()); }, loops_);
+    if (levels) {
+      simd::PanelPass<T, std::uint8_t> pass{};
+      pass.values = levels->of_entry.data();
+      pass.highest_level = levels->highest;
+      pass.product_unit = levels->step * levels->step;
+      search_head(pass, loops.byte_panel, lists);
+      levels.reset();
+    } else {
+      simd::PanelPass<T, T> pass{};
+      pass.values = rows_.values;
+      search_head(pass, loops.real_panel, lists);
+    }
+    search_tail(tail.view(), lists);
+    return std::move(lists).close(job_);
+  }
+
+ private:
+  template <class Value>
+  Costs costs(const simd::PanelLoop<T, Value>& loop) const {
+    const bool bytes = sizeof(Value) == 1;
+    const double line_bytes = loop.lanes * sizeof(Value);
+    return {.lanes = loop.lanes,
+            .line = bytes                     ? 1.0
+                    : sums_ == simd::kSquares ? 2.0
+                                              : 1.5,
+            .row = 20 + 0.15 * loop.lanes * sizeof(T),
+            .panel = panels_that_fit(loop) > 0 ? line_bytes / 32 * rows_.columns : HUGE_VAL,
+            .pair = 1.4};
+  }
+
+  // Each thread has a panel, and together they may take 100 MB and half the input's bytes.
+  template <class Value>
+  int panels_that_fit(const simd::PanelLoop<T, Value>& loop) const {
+    const Offset budget = 100'000'000 + rows_.entries() * (sizeof(T) + sizeof(Index)) / 2;
+    return std::min<Offset>(budget / (Offset{rows_.columns} * loop.lanes * sizeof(Value) + 1),
+                            INT32_MAX);
+  }
+
+  double share_of_work(double cost) const { return cost / (plan_.head_cost + plan_.tail_cost + 1); }
+
+  // Panels add to a list many times, so it gets slack that makes cutting it back to k rare.
+  // A short row's list needs no more room than it has rows to meet.
+  Offset room_for(Index row, const CsrView<T>& tail) const {
+    if (rows_.length(row) == 0) return 0;
+    const Offset slack = plan_.head > 0 ? std::clamp<Offset>(k_, 32, 128) + k_ / 8 : 0;
+    const Offset most = std::min<Offset>(k_ + slack, std::ssize(plan_.order) - 1);
+    if (!in_tail_[row]) return most;
+    Offset met = plan_.head;
+    for (Offset e = rows_.starts[row]; e < rows_.starts[row + 1] && met < most; ++e) {
+      met += tail.length(rows_.indices[e]) - 1;
+    }
+    return std::min(met, most);
+  }
+
+  template <class Value>
+  void search_head(simd::PanelPass<T, Value> pass, const simd::PanelLoop<T, Value>& loop,
+                   NeighbourLists<T>& lists) {
+    if (plan_.head == 0) return;
+    pass.indices = rows_.indices;
+    pass.entries = rows_.entries();
+    pass.formula = formula_;
+    const Procession<T> procession(rows_, plan_.order, survey_.squares.data(),
+                                   loop.lanes * sizeof(Value), job_);
+    const Offset panels = Job::blocks(plan_.head, loop.lanes);
+    job_.share(panels, panels_that_fit(loop), [&](Job::Tasks& tasks) {
+      Panel<T, Value> panel(pass, loop, sums_ == simd::kCounts, procession, lists);
+      for (Offset task; tasks.next(task);) {
+        const Offset first = task * loop.lanes;
+        panel.compare(first, std::min<Offset>(first + loop.lanes, plan_.head), job_);
+        job_.advance(share_of_work(plan_.head_cost / panels));
+      }
+    });
+  }
+
+  // Also settles the head's rows, which have met everyone by now.
+  void search_tail(const CsrView<T>& tail, NeighbourLists<T>& lists) {
+    const Offset block = std::min<Offset>(256, rows_holding(1 << 13, rows_));
+    const Offset blocks = Job::blocks(rows_.rows, block);
+    job_.share(blocks, [&](Job::Tasks& tasks) {
+      Scatterer<T> scatterer(rows_, tail, survey_.squares.data(), sums_, formula_, loops_);
+      TopK<T> best = lists.new_collector(simd::kMostCells);
+      for (Offset task; tasks.next(task);) {
+        const auto end = static_cast<Index>(std::min<Offset>((task + 1) * block, rows_.rows));
+        for (auto row = static_cast<Index>(task * block); row < end; ++row) {
+          lists.settle(row, best, [&] {
+            if (in_tail_[row]) scatterer.add_neighbours(row, survey_.squares[row], row, best);
+          });
+        }
+        job_.advance(share_of_work(plan_.tail_cost / blocks));
+      }
+    });
+  }
+
+  const CsrView<T> rows_;
+  const Index k_;
+  const simd::Loops<T>& loops_;
+  Job& job_;
+  const Survey<T> survey_;
+  simd::Formula<T> formula_;
+  simd::Sums sums_;
+  Plan plan_;
+  std::vector<bool> in_tail_;
+};
+
+}  // namespace
+
+template <class T>
+Csr<T> top_similarities(const CsrView<T>& rows, const SimilarityOptions& options,
+                        const simd::Loops<T>& loops, Job& job) {
+  return Search<T>(rows, options, loops, job).run();
+}
+
+template <class T>
+Csr<T> top_similarities_to(const CsrView<T>& queries, const CsrView<T>& columns, const T* squares,
+                           const SimilarityOptions& options, const simd::Loops<T>& loops,
+                           Job& job) {
+  const simd::Sums sums = options.co_rated  ? simd::kSquares
+                          : options.jaccard ? simd::kProducts
+                                            : simd::kCounts;
+  const Survey<T> own = survey(queries, loops, job);
+  NeighbourLists<T> lists(
+      queries.rows, columns.columns, options.k, [&](Index) { return options.k; }, loops);
+  job.share(queries.rows, [&](Job::Tasks& tasks) {
+    Scatterer<T> scatterer(queries, columns, squares, sums, formula<T>(options, options.jaccard),
+                           loops);
+    TopK<T> best = lists.new_collector(simd::kMostCells);
+    for (Offset task; tasks.next(task);) {
+      const auto query = static_cast<Index>(task);
+      lists.settle(query, best,
+                   [&] { scatterer.add_neighbours(query, own.squares[query], -1, best); });
+    }
+  });
+  return std::move(lists).close(job);
+}
+
+template Csr<float> top_similarities_to(const CsrView<float>&, const CsrView<float>&, const float*,
+                                        const SimilarityOptions&, const simd::Loops<float>&, Job&);
+template Csr<double> top_similarities_to(const CsrView<double>&, const CsrView<double>&,
+                                         const double*, const SimilarityOptions&,
+                                         const simd::Loops<double>&, Job&);
+template Csr<float> top_similarities(const CsrView<float>&, const SimilarityOptions&,
+                                     const simd::Loops<float>&, Job&);
+template Csr<double> top_similarities(const CsrView<double>&, const SimilarityOptions&,
+                                      const simd::Loops<double>&, Job&);
+
+}  // namespace nearkin
