@@ -2,6 +2,24 @@ import os
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
+
+from nearkin._kernels import kernels
+from nearkin._kernels.native import INSTRUCTION_SETS
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[
+        HealthCheck.function_scoped_fixture,
+        HealthCheck.too_slow,
+        HealthCheck.differing_executors,
+    ],
+)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +29,23 @@ def real_data():
     if not folder:
         pytest.skip("NEARKIN_TEST_DATA does not name the folder of public data sets")
     return Path(folder)
+
+
+def _run_on(name, monkeypatch):
+    monkeypatch.setenv("NEARKIN_BACKEND", "numba" if name == "numba" else "native")
+    monkeypatch.setenv("NEARKIN_ISA", name if name in INSTRUCTION_SETS else "")
+    kernels.cache_clear()
+    yield name
+    kernels.cache_clear()
+
+
+@pytest.fixture(params=["native", "numba"])
+def backend(request, monkeypatch):
+    """Runs a test on each back end."""
+    yield from _run_on(request.param, monkeypatch)
+
+
+@pytest.fixture(params=[*INSTRUCTION_SETS, "numba"])
+def target(request, monkeypatch):
+    """Runs a test on each instruction set that this CPU has, and on Numba."""
+    yield from _run_on(request.param, monkeypatch)

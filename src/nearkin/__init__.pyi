@@ -1,1 +1,10 @@
+from ._base.runtime import info as info
+from ._base.runtime import progress as progress
+from ._base.storage import load as load
+from ._base.storage import save as save
+from .recommenders.knn import ItemKNN as ItemKNN
+from .recommenders.knn import UserKNN as UserKNN
+from .recommenders.popular import Popular as Popular
 from .recommenders.ratings import Ratings as Ratings
+from .recommenders.results import Recommendations as Recommendations
+from .recommenders.similarity import pairwise_similarity as pairwise_similarity

@@ -1,0 +1,45 @@
+"""Checks of parameters, whose errors name the parameter and what it takes."""
+
+import math
+import numbers
+import os
+from collections.abc import Collection
+
+
+def whole_number(name: str, value: object, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    return int(value)
+
+
+def finite_number(name: str, value: object) -> float:
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, not {value}")
+    return float(value)
+
+
+def non_negative(name: str, value: object) -> None:
+    if finite_number(name, value) < 0:
+        raise ValueError(f"{name} must be at least 0, not {value}")
+
+
+def one_of(name: str, value: object, choices: Collection[str | None]) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def physical_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+def fits_in_memory(size: float, what: str, remedy: str) -> None:
+    """Refuse a result of `size` bytes at once, rather than be killed while computing it."""
+    if size > physical_memory():
+        raise ValueError(
+            f"{what} could need {size / 1e9:,.1f} GB, and this machine has "
+            f"{physical_memory() / 1e9:,.1f} GB: {remedy}"
+        )

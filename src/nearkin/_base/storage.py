@@ -1,0 +1,127 @@
+"""Saved models: one safetensors file of plain arrays, described by JSON metadata."""
+
+import importlib
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORMAT = 1
+Arrays = Mapping[str, NDArray[Any]]
+
+
+class Saveable(ABC):
+    """A model that `save` and `load` know: JSON facts, and arrays of numbers, times or text."""
+
+    @abstractmethod
+    def _to_saved(self) -> tuple[dict[str, Any], Arrays]: ...
+
+    @classmethod
+    @abstractmethod
+    def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
+        """The model again. The file may be damaged, so this checks all that a kernel will trust."""
+
+
+def save(model: Saveable, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model to one file. If that fails, an older file at `path` stays whole."""
+    from safetensors import SafetensorError
+    from safetensors.numpy import save_file
+
+    kind = type(model).__name__
+    if _model_class(kind) is not type(model):
+        raise TypeError(f"save takes one of nearkin's models, not {kind}; pickle takes any object")
+    facts, arrays = model._to_saved()
+    tensors: dict[str, NDArray[Any]] = {}
+    types: dict[str, str] = {}  # of the arrays that safetensors has no type for
+    for name, array in arrays.items():
+        if array.dtype == object:
+            types[name] = "text"
+            tensors[name], tensors[f"{name}.lengths"] = _pack_text(array)
+        elif array.dtype.kind == "M":
+            types[name] = array.dtype.name
+            tensors[name] = array.astype(np.int64)
+        else:
+            tensors[name] = np.ascontiguousarray(array)  # safetensors ignores strides
+    header = {"format": FORMAT, "model": kind, "facts": facts, "types": types}
+    with replacing(path) as draft:
+        try:
+            save_file(tensors, draft, {"nearkin": json.dumps(header, default=np.generic.item)})
+        except SafetensorError as error:
+            raise OSError(f"cannot write {os.fspath(path)}: {error}") from None
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. Loading runs no code from the file."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {})["nearkin"])
+            if header["format"] > FORMAT:
+                raise ValueError(f"its format, {header['format']}, needs a newer nearkin")
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        for name, kind in header["types"].items():
+            if kind == "text":
+                arrays[name] = _unpack_text(arrays[name], arrays.pop(f"{name}.lengths"))
+            else:
+                arrays[name] = arrays[name].view(kind)
+        if (model_class := _model_class(header["model"])) is None:
+            raise ValueError(f"this nearkin has no model {header['model']!r}")
+        return model_class._from_saved(header["facts"], arrays)
+    except (SafetensorError, AttributeError, LookupError, TypeError, ValueError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"cannot load {os.fspath(path)} as a nearkin model: {reason}") from error
+
+
+def check_writable(path: Path) -> None:
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"the folder of {path} does not exist")
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A new file beside `path`, which takes its place only once it is written in full."""
+    check_writable(Path(path))
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise OSError(f"{os.fspath(path)} is not a regular file")
+    draft = target.with_name(f".nearkin-{os.urandom(8).hex()}")
+    try:
+        draft.touch(exist_ok=False)
+        mode = (target if target.exists() else draft).stat().st_mode
+        draft.chmod(0o600)
+        yield draft
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
+        draft.chmod(mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _model_class(name: str) -> type[Saveable] | None:
+    package = importlib.import_module("nearkin")
+    found = getattr(package, name) if name in package.__all__ else None
+    return found if isinstance(found, type) and issubclass(found, Saveable) else None
+
+
+def _pack_text(texts: NDArray[Any]) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
+    joined = "".join(texts).encode("utf-8", "surrogatepass")
+    return np.frombuffer(joined, np.uint8), np.fromiter(map(len, texts), np.int64, len(texts))
+
+
+def _unpack_text(packed: NDArray[np.uint8], lengths: NDArray[np.int64]) -> NDArray[Any]:
+    joined = packed.tobytes().decode("utf-8", "surrogatepass")
+    edges = [0, *np.cumsum(lengths).tolist()]
+    if edges[-1] != len(joined) or np.any(lengths < 0):
+        raise ValueError("its text does not fit its lengths")
+    return np.fromiter((joined[begin:end] for begin, end in pairwise(edges)), object, len(lengths))

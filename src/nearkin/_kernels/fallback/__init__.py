@@ -1,0 +1,17 @@
+"""The kernels in Numba: the plain algorithms, which also serve as their specification."""
+
+from ..protocol import Job, Rows
+from . import scoring, similarity
+
+
+class NumbaKernels:
+    backend = "numba"
+    isa = "host"  # Numba compiles for the CPU that it runs on
+
+    def transpose(self, rows: Rows, job: Job) -> Rows:
+        return similarity.transpose(rows)
+
+    top_similarities = staticmethod(similarity.top_similarities)
+    top_similarities_to = staticmethod(similarity.top_similarities_to)
+    ranker = staticmethod(scoring.ListRanker)
+    neighbour_sums = staticmethod(scoring.neighbour_sums)

@@ -1,0 +1,34 @@
+"""The kernels of the C++ extension, bound to one instruction set."""
+
+from . import _core
+from .protocol import Job, Ranker, Reals, Rows, SimilarityRule
+
+# Those that this CPU can run, the widest last.
+INSTRUCTION_SETS = {isa.name: isa for isa in _core.usable_instruction_sets()}
+
+
+class NativeKernels:
+    backend = "native"
+
+    def __init__(self, isa: str | None = None) -> None:
+        self.isa = isa or list(INSTRUCTION_SETS)[-1]
+        if self.isa not in INSTRUCTION_SETS:
+            usable = ", ".join(INSTRUCTION_SETS)
+            raise ValueError(f"NEARKIN_ISA is {isa!r}, but this CPU runs only: {usable}")
+        self._isa = INSTRUCTION_SETS[self.isa]
+
+    def transpose(self, rows: Rows, job: Job) -> Rows:
+        return Rows(*_core.transpose(rows, job))
+
+    def top_similarities(self, rows: Rows, rule: SimilarityRule, job: Job) -> Rows:
+        return Rows(*_core.top_similarities(self._isa, rows, rule, job))
+
+    def top_similarities_to(
+        self, queries: Rows, columns: Rows, squares: Reals, rule: SimilarityRule, job: Job
+    ) -> Rows:
+        return Rows(*_core.top_similarities_to(self._isa, queries, columns, squares, rule, job))
+
+    def ranker(self, sources: Rows, job: Job) -> Ranker:
+        return _core.ranker(self._isa, sources, job)
+
+    neighbour_sums = staticmethod(_core.neighbour_sums)

@@ -1,0 +1,130 @@
+"""What a back end must compute, and the plain types that cross into it.
+
+Kernels trust the contents of their arguments: the public classes check them first.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int32]
+Reals = NDArray[np.floating[Any]]  # float32 or float64, the same throughout one call
+Doubles = NDArray[np.float64]
+
+
+class Rows(NamedTuple):
+    """Compressed sparse rows in contiguous arrays; each row's indices are sorted and distinct."""
+
+    starts: NDArray[np.int64]
+    indices: Indices
+    values: Reals
+    columns: int
+
+    @classmethod
+    def of(cls, matrix: sp.csr_array) -> Self:
+        """The rows of a canonical matrix, sharing the arrays that already fit."""
+        return cls(
+            np.ascontiguousarray(matrix.indptr, np.int64),
+            np.ascontiguousarray(matrix.indices, np.int32),
+            np.ascontiguousarray(matrix.data),
+            int(matrix.shape[1]),
+        )
+
+    @property
+    def height(self) -> int:
+        return len(self.starts) - 1
+
+    def to_csr(self) -> sp.csr_array:
+        # Given 64-bit starts, SciPy would copy the indices to 64 bits as well.
+        starts = self.starts.astype(np.int32) if len(self.indices) < 2**31 else self.starts
+        return sp.csr_array((self.values, self.indices, starts), (self.height, self.columns))
+
+
+class Job(NamedTuple):
+    """How many threads a call may use, and who hears of the share that is done."""
+
+    threads: int
+    report: Callable[[float], object] | None = None
+
+
+class SimilarityRule(NamedTuple):
+    """Which pairs of rows have a similarity, how it is computed, and how many a row keeps."""
+
+    k: int
+    jaccard: bool  # of rows of ones; otherwise the cosine
+    co_rated: bool  # norms run over the shared columns only
+    shrinkage: float
+    min_overlap: int
+
+
+class Ranker(Protocol):
+    """Ranks items by evidence: the item's row of sources times the user's row of `weights`.
+
+    An answer holds the `n` items with the highest positive evidence that are `allowed` (None for
+    all) and not in the user's row of `seen`, best first, with ties to the lower index. Other unseen
+    items from `fallback` fill it up, at score 0. The user -1 has empty rows.
+    """
+
+    def rank(
+        self,
+        weights: Rows,
+        seen: Rows,
+        fallback: Indices,
+        allowed: NDArray[np.bool_] | None,
+        n: int,
+        users: Indices,
+        job: Job,
+        /,
+    ) -> tuple[Indices, Reals]:
+        """Items and scores, users x n. Where items run out, the item is -1."""
+
+    def rank_one(
+        self,
+        weights: Rows,
+        seen: Rows,
+        fallback: Indices,
+        allowed: NDArray[np.bool_] | None,
+        n: int,
+        user: int,
+        /,
+    ) -> tuple[Indices, Reals]:
+        """One user's items and scores, without padding."""
+
+
+class Kernels(Protocol):
+    backend: str
+    isa: str
+
+    def transpose(self, rows: Rows, job: Job) -> Rows: ...
+
+    def top_similarities(self, rows: Rows, rule: SimilarityRule, job: Job) -> Rows:
+        """For each row, its most similar other rows; ties go to the lower index."""
+
+    def top_similarities_to(
+        self, queries: Rows, columns: Rows, squares: Reals, rule: SimilarityRule, job: Job
+    ) -> Rows:
+        """For each query, the most similar rows of a matrix.
+
+        That matrix is given by its transpose, `columns`, and by each row's sum of `squares`.
+        """
+
+    def ranker(self, sources: Rows, job: Job) -> Ranker: ...
+
+    def neighbour_sums(
+        self,
+        similarity: Rows,
+        ratings: Rows,
+        offsets: Doubles,
+        targets: Indices,
+        others: Indices,
+        limit: int,
+        job: Job,
+    ) -> tuple[Doubles, Doubles]:
+        """For each pair, the sums of similarity * (rating - offset) and of similarity.
+
+        They run over the columns that row `targets[p]` of `similarity` and row `others[p]` of
+        `ratings` share: the `limit` of highest positive similarity. The row -1 is empty.
+        """

@@ -1,0 +1,101 @@
+"""A command's result: CSV in a file or a pipe, and an aligned table on a terminal."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.storage import check_writable, replacing
+
+Columns = Mapping[str, NDArray[Any]]
+
+BLOCK_ROWS = 1 << 16
+# A spreadsheet runs a cell that starts like this, unless it is a plain number.
+FORMULA = re.compile(r"(?![+-]\d*\.?\d+\Z)(\s*[=+@-]|[\t\r])")
+# Semicolons and tabs are quoted too: they split cells where they are the spreadsheet's separator.
+NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+
+
+def check_destination(output: Path | None, source: Path) -> None:
+    """Refuse a destination before the work is done, and never write over the input."""
+    if output is None:
+        return
+    check_writable(output)
+    if output.exists() and source.exists() and output.samefile(source):
+        raise ValueError(f"{output} is the input file: choose another for the output")
+
+
+def write_table(columns: Columns, output: Path | None) -> None:
+    if output is None and sys.stdout.isatty():
+        _print_aligned(columns)
+    elif output is None:
+        sys.stdout.buffer.writelines(_csv_blocks(columns))
+        sys.stdout.buffer.flush()
+    elif output.exists() and not output.is_file():  # a device or a named pipe
+        with output.open("wb") as file:
+            file.writelines(_csv_blocks(columns))
+    else:
+        with replacing(output) as draft, draft.open("wb") as file:
+            file.writelines(_csv_blocks(columns))
+
+
+def _csv_blocks(columns: Columns) -> Iterator[bytes]:
+    yield (",".join(columns) + "\n").encode()
+    line = ",".join("%.8g" if column.dtype.kind == "f" else "%s" for column in columns.values())
+    as_cell = _Remembered(_csv_cell)
+    for begin in range(0, len(next(iter(columns.values()))), BLOCK_ROWS):
+        # One formatting call for a whole block is twice as fast as one for each row.
+        block = [column[begin : begin + BLOCK_ROWS].tolist() for column in columns.values()]
+        cells: list[object] = [None] * (len(block) * len(block[0]))
+        for place, values in enumerate(block):
+            is_text = isinstance(values[0], str)
+            cells[place :: len(block)] = map(as_cell.__getitem__, values) if is_text else values
+        yield (f"{line}\n" * len(block[0]) % tuple(cells)).encode()
+
+
+def _csv_cell(text: str) -> str:
+    if FORMULA.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
+
+
+class _Remembered(dict[str, str]):
+    """Each id appears many times and is worked out once."""
+
+    def __init__(self, work_out: Callable[[str], str]) -> None:
+        self._work_out = work_out
+
+    def __missing__(self, text: str) -> str:
+        self[text] = self._work_out(text)
+        return self[text]
+
+
+def _print_aligned(columns: Columns) -> None:
+    from rich.cells import cell_len
+
+    padded = []
+    for name, column in columns.items():
+        cells = _shown(column)
+        lengths = {cell: cell_len(cell) for cell in {name, *cells}}
+        width = max(lengths.values())
+        on_left = column.dtype.kind in "Ob"
+        pad = {
+            cell: cell + " " * (width - length) if on_left else " " * (width - length) + cell
+            for cell, length in lengths.items()
+        }
+        padded.append([pad[name], "-" * width, *map(pad.__getitem__, cells)])
+    table = "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+    print(table.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+
+
+def _shown(column: NDArray[Any]) -> list[str]:
+    if column.dtype == np.bool_:
+        return ["yes" if flag else "" for flag in column.tolist()]
+    if column.dtype.kind == "f":
+        return [f"{number:.3f}" for number in column.tolist()]
+    # An id must not be able to send the terminal a control sequence.
+    return [text if text.isprintable() else repr(text) for text in map(str, column.tolist())]

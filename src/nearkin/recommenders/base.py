@@ -1,0 +1,352 @@
+"""What all recommenders share: ids, filters, cold start, ranking and saving."""
+
+import dataclasses
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base import checks
+from .._base.runtime import running, thread_count
+from .._base.sparse import column_counts
+from .._base.storage import Arrays, Saveable
+from .._kernels import kernels
+from .._kernels.protocol import Doubles, Indices, Job, Ranker, Reals, Rows
+from . import saving
+from .baseline import Baseline
+from .lookup import UNKNOWN, IdIndex, as_ids, is_one_id
+from .rating_ranking import RatingRanking
+from .ratings import Ratings
+from .results import Recommendations
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Mask = NDArray[np.bool_]
+
+
+def is_binary(ratings: Ratings) -> bool:
+    """Whether the data say only who has what, as a plain matrix of ones does too."""
+    return ratings.binary or bool(np.all(ratings.matrix.data == 1))
+
+
+class Profiles(NamedTuple):
+    """Users as a model sees them, a row each."""
+
+    history: Rows  # their ratings
+    weights: Rows  # their evidence for each item is this times the item's sources
+
+
+@dataclasses.dataclass(eq=False)
+class Recommender(Saveable):
+    """A subclass is a dataclass of its parameters, and says where evidence comes from.
+
+    A fit keeps the ratings and what `_learn` returns. All else is derived from those on first
+    use, so that a model pays only for the calls that it gets.
+    """
+
+    _similar_noun: ClassVar[str] = "item"
+
+    if TYPE_CHECKING:
+        ratings_: ClassVar[Ratings]
+        n_jobs: int | None = dataclasses.field(init=False)
+        clip: bool = dataclasses.field(init=False)
+
+    def __post_init__(self) -> None:
+        self._check_parameters()
+
+    def fit(self, ratings: Any) -> Self:
+        """Learn from `Ratings`, or from anything that `Ratings(...)` takes. Rows are users."""
+        self._check_parameters()
+        ratings = ratings if isinstance(ratings, Ratings) else Ratings(ratings)
+        if len(ratings) == 0:
+            raise ValueError("there are no ratings to fit")
+        with running("Finding neighbours", self.n_jobs) as job:
+            learned = self._learn(ratings, job)
+        fitted = type(self).__new__(type(self))
+        fitted.__dict__ = {**self.__getstate__(), "ratings_": ratings, **learned}
+        fitted._get_ready()
+        # One assignment: the model is never half fitted, and keeps nothing of an earlier fit.
+        self.__dict__ = fitted.__dict__
+        return self
+
+    def predict(self, users: Any, items: Any) -> Doubles:
+        """The expected rating of each pair; one id on either side goes with all on the other.
+
+        An unknown user or item is predicted at the baseline. For binary data the result is a
+        propensity from 0 to 1.
+        """
+        rows, columns = self._users.places(as_ids(users)), self._items.places(as_ids(items))
+        if len(rows) != len(columns) and not (is_one_id(users) or is_one_id(items)):
+            raise ValueError(
+                f"predict takes pairs, but got {len(rows)} users and {len(columns)} items"
+            )
+        rows, columns = (side.copy() for side in np.broadcast_arrays(rows, columns))
+        with running("Predicting", self.n_jobs) as job:
+            return self._clipped(
+                self._predict(self._profiles, self._baseline.users, rows, columns, job)
+            )
+
+    def recommend(
+        self,
+        users: Any = None,
+        n: int = 10,
+        *,
+        by: str = "evidence",
+        allowed: Iterable[Any] | None = None,
+        blocked: Iterable[Any] | None = None,
+    ) -> Recommendations:
+        """The `n` best unseen items for one user, for many, or by default for all.
+
+        Args:
+            by: Rank by the neighbours' summed "evidence", or by predicted "rating".
+            allowed: The only items that may be recommended.
+            blocked: Items that may not.
+
+        Popular unseen items, marked in the result, fill the list of an unknown user or of one
+        with too few candidates.
+        """
+        if type(users) is int or (users is not None and is_one_id(users)):
+            row = self._users.place(users)
+            return self._recommend(self._profiles, users, row, n, by, allowed, blocked)
+        if users is None:
+            ids = self._users.ids
+            rows = np.arange(len(ids), dtype=np.int32)
+        else:
+            ids = as_ids(users)
+            rows = self._users.places(ids)
+        return self._recommend(self._profiles, ids, rows, n, by, allowed, blocked)
+
+    def recommend_for(
+        self,
+        ratings: Mapping[Any, float] | Iterable[Any],
+        n: int = 10,
+        *,
+        by: str = "evidence",
+        allowed: Iterable[Any] | None = None,
+        blocked: Iterable[Any] | None = None,
+    ) -> Recommendations:
+        """`recommend` for someone unseen at the fit, from {item: rating}.
+
+        A plain list of items gives each the highest rating. Unknown items are passed over.
+        """
+        history = self._as_history(ratings)
+        profiles = Profiles(history, self._weights_for(history))
+        row = 0 if len(history.indices) else UNKNOWN
+        return self._recommend(profiles, None, row, n, by, allowed, blocked)
+
+    def similar(self, id: Any, n: int = 10) -> "pd.DataFrame":
+        """Up to `n` of the neighbours that the model keeps for an id, the most similar first."""
+        import pandas as pd
+
+        n = checks.whole_number("n", n)
+        index = self._similar_index
+        if (place := index.place(id)) == UNKNOWN:
+            raise ValueError(f"the model knows no {self._similar_noun} {id!r}")
+        places, scores = self._neighbours(place)
+        best = np.argsort(-scores, kind="stable")[:n]
+        return pd.DataFrame(
+            {self._similar_noun: index.ids[places[best]], "similarity": scores[best]}
+        )
+
+    # What a subclass provides.
+
+    def _check_parameters(self) -> None:
+        thread_count(self.n_jobs)
+
+    @abstractmethod
+    def _learn(self, ratings: Ratings, job: Job) -> dict[str, Any]:
+        """The fitted attributes."""
+
+    @abstractmethod
+    def _fit_baseline(self) -> Baseline: ...
+
+    @abstractmethod
+    def _sources(self) -> Rows:
+        """A row for each item, which times a profile's weights is the evidence for it."""
+
+    @abstractmethod
+    def _neighbours(self, place: int) -> tuple[Indices, Reals]:
+        """The places of one id's neighbours, rising, and their similarities."""
+
+    def _get_ready(self) -> None:
+        """Derive now what is cheap beside the fit and would hold up the first request."""
+
+    def _known_weights(self) -> Rows:
+        return self._history
+
+    def _weights_for(self, history: Rows) -> Rows:
+        return history
+
+    def _predict(
+        self, profiles: Profiles, offsets: Doubles, rows: Indices, items: Indices, job: Job
+    ) -> Doubles:
+        """Unclipped predictions. `offsets` holds the baseline offset of each profile."""
+        return self._baseline.predict(offsets[rows], items)
+
+    def _from_evidence(self, users: Any, places: Indices, scores: Reals) -> Recommendations:
+        return Recommendations(users, self._items.ids, places, scores)
+
+    # Ranking.
+
+    def _recommend(
+        self,
+        profiles: Profiles,
+        users: Any,
+        rows: int | Indices,
+        n: int,
+        by: str,
+        allowed: Any,
+        blocked: Any,
+    ) -> Recommendations:
+        if type(n) is not int or n < 1:
+            n = checks.whole_number("n", n)
+        fallback, mask = self._by_popularity, None
+        n = min(n, len(fallback))
+        if allowed is not None or blocked is not None:
+            mask = self._permitted(allowed, blocked)
+            fallback = fallback[mask[fallback]]
+        history, weights = profiles
+        if by == "evidence" and type(rows) is int:
+            places, scores = self._ranker.rank_one(weights, history, fallback, mask, n, rows)
+            return self._from_evidence(users, places, scores)
+
+        checks.one_of("by", by, ("evidence", "rating"))
+        rows = np.array(rows, np.int32, ndmin=1)
+        checks.fits_in_memory(
+            len(rows) * n * 12, f"{n:,} items for {len(rows):,} users", "give a smaller n"
+        )
+        with running("Ranking items", self.n_jobs) as job:
+            if by == "rating":
+                return self._recommend_by_rating(profiles, as_ids(users), rows, n, fallback, job)
+            places, scores = self._ranker.rank(weights, history, fallback, mask, n, rows, job)
+        return self._from_evidence(users, places, scores)
+
+    def _recommend_by_rating(
+        self, profiles: Profiles, users: Any, rows: Indices, n: int, permitted: Indices, job: Job
+    ) -> Recommendations:
+        if self._is_binary:
+            raise ValueError("by='rating' needs ratings, and these data are binary")
+        offsets = self._baseline.users
+        if profiles is not self._profiles:
+            offsets = np.array([self._baseline.user_offset(profiles.history), 0])
+        ranking = RatingRanking(
+            profiles.history,
+            profiles.weights,
+            self._lists,
+            lambda rows, items: self._predict(profiles, offsets, rows, items, Job(job.threads)),
+            self._baseline.predict(np.zeros(1), np.arange(self._lists.columns, dtype=np.int32)),
+            offsets,
+        )
+        places, scores, cold = ranking.top(rows, n, permitted, job)
+        popular = np.broadcast_to(cold[:, None], places.shape)
+        return Recommendations(users, self._items.ids, places, self._clipped(scores), popular)
+
+    def _permitted(self, allowed: Any, blocked: Any) -> Mask:
+        mask = np.full(len(self._items.ids) + 1, allowed is None)  # unknown ids land on the last
+        if allowed is not None:
+            mask[self._items.places(as_ids(allowed))] = True
+        if blocked is not None:
+            mask[self._items.places(as_ids(blocked))] = False
+        return mask[:-1]
+
+    def _as_history(self, ratings: Any) -> Rows:
+        if hasattr(ratings, "items"):  # a mapping or a pandas Series
+            ratings = dict(ratings.items())
+            ids, values = as_ids(ratings), list(ratings.values())
+            for item, value in ratings.items():
+                checks.finite_number(f"the rating of item {item!r}", value)
+        else:
+            ids = as_ids(ratings)
+            values = [self._rating_range[1]] * len(ids)
+        places, firsts = np.unique(self._items.places(ids), return_index=True)
+        known = places != UNKNOWN
+        given = np.array(values, self._history.values.dtype)[firsts[known]]
+        if self._is_binary:
+            given[:] = 1
+        return Rows(np.array([0, len(given)]), places[known], given, len(self._items.ids))
+
+    def _clipped(self, predictions: Doubles) -> Doubles:
+        lowest, highest = (0, 1) if self._is_binary else self._rating_range
+        return np.clip(predictions, lowest, highest) if self.clip else predictions
+
+    # Derived on first use.
+
+    @property
+    def _ratings(self) -> Ratings:
+        if "ratings_" not in self.__dict__:
+            raise ValueError(f"this {type(self).__name__} is not fitted yet: call fit(ratings)")
+        return self.ratings_
+
+    @cached_property
+    def _users(self) -> IdIndex:
+        return IdIndex(self._ratings.users, "user")
+
+    @cached_property
+    def _items(self) -> IdIndex:
+        return IdIndex(self._ratings.items, "item")
+
+    @property
+    def _quiet_job(self) -> Job:
+        return Job(thread_count(self.n_jobs))
+
+    @property
+    def _similar_index(self) -> IdIndex:
+        return self._users if self._similar_noun == "user" else self._items
+
+    @cached_property
+    def _is_binary(self) -> bool:
+        return is_binary(self._ratings)
+
+    @cached_property
+    def _history(self) -> Rows:
+        return Rows.of(self._ratings.matrix)
+
+    @cached_property
+    def _profiles(self) -> Profiles:
+        return Profiles(self._history, self._known_weights())
+
+    @cached_property
+    def _rating_range(self) -> tuple[float, float]:
+        return float(self._history.values.min()), float(self._history.values.max())
+
+    @cached_property
+    def _baseline(self) -> Baseline:
+        return self._fit_baseline()
+
+    @cached_property
+    def _popularity(self) -> NDArray[np.int64]:
+        return column_counts(self._history)
+
+    @cached_property
+    def _by_popularity(self) -> Indices:
+        return np.argsort(-self._popularity, kind="stable").astype(np.int32)
+
+    @cached_property
+    def _lists(self) -> Rows:
+        return kernels().transpose(self._sources(), self._quiet_job)
+
+    @cached_property
+    def _ranker(self) -> Ranker:
+        return kernels().ranker(self._sources(), self._quiet_job)
+
+    # Saving.
+
+    def _parameters(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
+    def _to_saved(self) -> tuple[dict[str, Any], Arrays]:
+        facts = {"parameters": self._parameters(), "binary": self._ratings.binary}
+        return facts, saving.ratings_to_arrays(self._ratings)
+
+    @classmethod
+    def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
+        model = cls(**facts["parameters"])
+        vars(model)["ratings_"] = saving.ratings_from_arrays(arrays, bool(facts["binary"]))
+        return model

@@ -1,0 +1,143 @@
+"""Similarities between the rows of a sparse matrix."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._base import checks
+from .._base.runtime import running
+from .._base.sparse import as_rows, column_counts
+from .._kernels import kernels
+from .._kernels.protocol import Job, Rows, SimilarityRule
+from .ratings import Ratings
+from .transforms import Weighting, centred, within_range
+
+
+def pairwise_similarity(
+    X: Any,
+    metric: str = "cosine",
+    *,
+    k: int | None = None,
+    norms: str | None = None,
+    shrinkage: float = 0,
+    min_overlap: int | None = None,
+    weighting: str | None = None,
+    n_jobs: int | None = None,
+) -> sp.csr_array:
+    """The exact similarities between the rows of `X`.
+
+    Args:
+        X: SciPy sparse, where a stored 0 is a value; dense, where NaN is absent; or `Ratings`.
+        metric: "cosine", "pearson" (each row less the mean of all its entries) or "jaccard".
+        k: How many of its most similar rows each row keeps; None keeps all. A tie goes to the
+            lower index.
+        norms: Whether sums of squares run over "all" of a row's entries (the default for cosine)
+            or over the "co-rated" ones (the default for Pearson).
+        shrinkage: With n shared entries, multiplies a similarity by n / (n + shrinkage).
+        min_overlap: The fewest shared entries: by default 2 with co-rated norms, else 1.
+        weighting: "tfidf" or "bm25", with rows as the documents. For cosine only.
+        n_jobs: Threads. The result does not depend on it.
+
+    Returns:
+        A square matrix with sorted indices, float32 if `X` is and else float64. The diagonal, a
+        pair below `min_overlap` and a pair with a zero norm are absent.
+    """
+    measure = Measure(metric, k, norms, shrinkage, min_overlap, weighting)
+    with running("Comparing rows", n_jobs) as job:
+        rows = as_rows(X.matrix if isinstance(X, Ratings) else X, "X", job)
+        return measure.between(rows, job).to_csr()
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A metric with its options, checked."""
+
+    metric: str
+    k: int | None
+    norms: str | None
+    shrinkage: float
+    min_overlap: int | None
+    weighting: str | None
+
+    def __post_init__(self) -> None:
+        checks.one_of("metric", self.metric, ("cosine", "pearson", "jaccard"))
+        checks.one_of("norms", self.norms, (None, "all", "co-rated"))
+        checks.one_of("weighting", self.weighting, (None, "tfidf", "bm25"))
+        checks.non_negative("shrinkage", self.shrinkage)
+        if self.k is not None:
+            checks.whole_number("k", self.k)
+        if self.min_overlap is not None:
+            checks.whole_number("min_overlap", self.min_overlap)
+        if self.metric == "jaccard" and self.norms == "co-rated":
+            raise ValueError("norms='co-rated' is for cosine and Pearson; Jaccard has no norms")
+        if self.metric != "cosine" and self.weighting:
+            raise ValueError(f"weighting is for metric='cosine', not {self.metric!r}")
+
+    def between(self, rows: Rows, job: Job) -> Rows:
+        """For each row, its nearest other rows."""
+        dtype = rows.values.dtype
+        if rows.columns > 8 * len(
+            rows.indices
+        ):  # hashed features: scratch must not follow the width
+            used, indices = np.unique(rows.indices, return_inverse=True)
+            rows = rows._replace(indices=indices.astype(np.int32), columns=len(used))
+        rule = self.rule(rows.height)
+        _check_size(rows, rule.k)
+        rows = self.prepare(rows, self.fit_weighting(rows))
+        nearest = kernels().top_similarities(rows, rule, job)
+        return nearest._replace(values=nearest.values.astype(dtype, copy=False))
+
+    def rule(self, candidates: int) -> SimilarityRule:
+        co_rated = self.norms == "co-rated" or (self.norms is None and self.metric == "pearson")
+        return SimilarityRule(
+            k=max(1, min(int(self.k or candidates), candidates)),
+            jaccard=self.metric == "jaccard",
+            co_rated=co_rated,
+            shrinkage=float(self.shrinkage),
+            min_overlap=min(int(self.min_overlap or 1 + co_rated), 2**31),
+        )
+
+    def fit_weighting(self, rows: Rows) -> Weighting | None:
+        return Weighting.fit(self.weighting, rows) if self.weighting else None
+
+    def prepare(self, rows: Rows, weighting: Weighting | None) -> Rows:
+        """The values that the kernels compare."""
+        if self.metric == "jaccard":
+            return rows._replace(values=np.ones_like(rows.values))
+        if self.metric == "pearson":
+            rows = centred(within_range(rows))
+        return within_range(weighting.apply(rows) if weighting else rows)
+
+
+class RowSearch:
+    """Finds, for rows that were not there at the fit, the nearest of those that were."""
+
+    def __init__(self, measure: Measure, rows: Rows, job: Job) -> None:
+        self._measure = measure
+        self._weighting = measure.fit_weighting(rows)
+        prepared = measure.prepare(rows, self._weighting)
+        self._columns = kernels().transpose(prepared, job)
+        squares = np.square(self._columns.values, dtype=np.float64)
+        sums = np.bincount(self._columns.indices, squares, rows.height)
+        self._squares = sums.astype(prepared.values.dtype)
+
+    def nearest(self, queries: Rows, job: Job) -> Rows:
+        prepared = self._measure.prepare(queries, self._weighting)
+        prepared = prepared._replace(values=prepared.values.astype(self._squares.dtype))
+        rule = self._measure.rule(len(self._squares))
+        nearest = kernels().top_similarities_to(prepared, self._columns, self._squares, rule, job)
+        return nearest._replace(values=nearest.values.astype(queries.values.dtype))
+
+
+def _check_size(rows: Rows, k: int) -> None:
+    entry = 4 + rows.values.itemsize
+    if rows.height * k * entry <= checks.physical_memory():
+        return
+    # A row has no more neighbours than its columns have other entries.
+    met = np.concatenate([[0], np.cumsum(column_counts(rows)[rows.indices] - 1)])
+    most = np.minimum(np.diff(met[rows.starts]), k).sum()
+    checks.fits_in_memory(
+        most * entry, f"the similarities of {rows.height:,} rows", "give a smaller k"
+    )

@@ -1,0 +1,141 @@
+import csv
+import io
+import os
+import pty
+import subprocess
+import sys
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from nearkin.cli import main
+
+FILMS = Path(__file__).parents[2] / "examples" / "films.csv"
+COMMAND = [sys.executable, "-m", "nearkin"]
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments):
+        main([str(argument) for argument in arguments])
+        return list(csv.reader(io.StringIO(capsys.readouterr().out, newline="")))
+
+    return run
+
+
+@pytest.fixture
+def small(tmp_path):
+    path = tmp_path / "small.csv"
+    path.write_text("who;what;how\n1;007;3\n1;7;4\n2;007;4\n3;x;1\n")
+    return [path, "--user-column", "who", "--item-column", "what", "--rating-column", "how"]
+
+
+def test_recommend_writes_every_users_list(run, small):
+    # The cosine of (3, 4) and (4, 0) is 0.6, and user 2 gave a 4.
+    assert run("recommend", *small, "--shrinkage", "0") == [
+        ["user", "rank", "item", "score", "popular"],
+        ["1", "1", "x", "0", "True"],
+        ["2", "1", "7", "2.4", "False"],
+        ["2", "2", "x", "0", "True"],
+        ["3", "1", "007", "0", "True"],
+        ["3", "2", "7", "0", "True"],
+    ]
+
+
+@pytest.mark.parametrize("model", ["item", "user", "popular"])
+def test_recommend_for_chosen_users(run, small, model):
+    rows = run("recommend", *small, "--for", "2", "--for", "99", "-n", "1", "--model", model)
+    assert [(row[0], row[2]) for row in rows[1:]] == [("2", "7"), ("99", "007")]
+
+
+def test_similar(run, small):
+    assert run("similar", *small, "007", "--shrinkage", "0") == [
+        ["item", "similarity"],
+        ["7", "0.6"],
+    ]
+    assert run("similar", *small, "x") == [["item", "similarity"]]
+
+
+def test_output_file(run, tmp_path):
+    assert run("recommend", FILMS, "-o", tmp_path / "out.csv") == []
+    assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines())) == run(
+        "recommend", FILMS
+    )
+
+
+def test_ids_are_verbatim_but_formulas_are_escaped(run, tmp_path):
+    verbatim = ["007", "-5", "+1.5", "a,b", 'say "hi"', "a;=1", "Jörg", "100%s", "a\nb"]
+    formulas = ["=1+1", "+A1", "-2+3", "@SUM(A1)"]
+    with (tmp_path / "in.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(
+            [("user", "item"), *(("a", item) for item in verbatim + formulas), ("=b", "own")]
+        )
+    rows = run("recommend", tmp_path / "in.csv", "--for", "=b", "-n", "99")[1:]
+    assert {row[0] for row in rows} == {"'=b"}
+    assert {row[2] for row in rows} == {*verbatim, *("'" + formula for formula in formulas)}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["recommend", "nothing.csv"], "nothing.csv"),
+        (["recommend", FILMS, "-n", "0"], "-n"),
+        (["recommend", FILMS, "--colour"], "--colour"),
+        (["recommend", FILMS, "--user-column", "who"], "film"),
+        (["recommend", FILMS, "--model", "popular", "-k", "3"], "takes no k"),
+        (["recommend", FILMS, "-o", FILMS], "is the input file"),
+        (["recommend", FILMS, "-o", "nowhere/out.csv"], "does not exist"),
+        (["similar", FILMS, "Aliens"], "no item 'Aliens'"),
+    ],
+)
+def test_an_error_is_one_line(capsys, arguments, message):
+    with pytest.raises(SystemExit) as stop:
+        main([str(argument) for argument in arguments])
+    out, error = capsys.readouterr()
+    assert stop.value.code in (1, 2)
+    assert (out, error.count("\n")) == ("", 1)
+    assert error.startswith("nearkin: error: ")
+    assert message in error
+
+
+def test_a_warning_is_one_line(capsys, tmp_path):
+    (tmp_path / "in.csv").write_text("user,item\n1,a\n,b\n2,c\n")
+    main(["recommend", str(tmp_path / "in.csv")])
+    out, error = capsys.readouterr()
+    assert error.startswith("nearkin: warning: ")
+    assert (out.count("\n"), error.count("\n")) == (3, 1)
+
+
+def test_a_terminal_gets_a_table_and_no_control_codes_from_ids(tmp_path):
+    (tmp_path / "in.csv").write_text("user,item\n" + "Ada,a\n" * 50 + "Ben,a\nBen,\x1b[31m[b]\n")
+    reader, terminal = pty.openpty()
+    command = [*COMMAND, "recommend", tmp_path / "in.csv"]
+    with subprocess.Popen(
+        command, stdout=terminal, stderr=terminal, env=os.environ | {"TERM": "xterm"}
+    ):
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # how Linux ends a terminal's output
+            while chunk := os.read(reader, 4096):
+                shown += chunk
+    os.close(reader)
+    assert b"Finding neighbours" in shown
+    assert shown.decode().splitlines()[-1].split() == ["Ada", "1", r"'\x1b[31m[b]'", "0.064"]
+
+
+def test_a_closed_pipe_is_quiet(tmp_path):
+    (tmp_path / "in.csv").write_text(
+        "user,item\n" + "".join(f"{i},{i % 50}\n" for i in range(9000))
+    )
+    command = [*COMMAND, "recommend", tmp_path / "in.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_movietweetings_gives_ten_items_to_each_user(run, real_data):
+    rows = run("recommend", real_data / "movietweetings-100k.dat")[1:]
+    assert Counter(Counter(row[0] for row in rows).values()) == {10: 16_554}
+    assert {len(row[2]) for row in rows} == {7}
