@@ -1,0 +1,92 @@
+"""Times each job beside its peers, and ends with the table of ratios and peak memory."""
+
+import ctypes
+import gc
+import re
+import sys
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import nearkin as nk
+
+OURS = "nearkin"
+
+
+@dataclass(frozen=True)
+class Lap:
+    seconds: float
+    megabytes: float
+
+
+LAPS: dict[str, dict[str, Lap]] = defaultdict(dict)
+
+
+class PeakMemory:
+    """The rise of the process's resident memory, in MB. Only Linux can reset its peak."""
+
+    def __init__(self):
+        gc.collect()
+        if sys.platform == "linux":
+            ctypes.CDLL(None).malloc_trim(0)  # or freed pages would be reused unseen
+            Path("/proc/self/clear_refs").write_text("5")
+        self._start = self._peak()
+
+    def rise(self):
+        return self._peak() - self._start
+
+    @staticmethod
+    def _peak():
+        if sys.platform != "linux":
+            return float("nan")
+        return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024e-6
+
+
+@pytest.fixture
+def race(benchmark):
+    """race(job, contender, run) times run() and returns its answer and its peak memory.
+
+    `calls` is how many calls of the job one run makes.
+    """
+
+    def race(job, contender, run, *, rounds=3, calls=1):
+        peaks = []
+
+        def first_run_measures_memory():
+            answer = run()
+            if not peaks:
+                peaks.append(memory.rise())
+            return answer
+
+        benchmark.group = job
+        memory = PeakMemory()
+        answer = benchmark.pedantic(first_run_measures_memory, rounds=rounds)
+        LAPS[job][contender] = Lap(benchmark.stats.stats.min / calls, peaks[0])
+        return answer, peaks[0]
+
+    return race
+
+
+def _duration(seconds):
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{seconds * scale:.3g} {unit}"
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_terminal_summary(terminalreporter):
+    write = terminalreporter.write_line
+    write(f"\n{nk.info()}\n")
+    write("| job | nearkin | fastest peer | its time | ratio | peak MB, ours / its |")
+    write("| --- | --: | --- | --: | --: | --: |")
+    for job, laps in LAPS.items():
+        peers = {name: lap for name, lap in laps.items() if name != OURS}
+        if OURS in laps and peers:
+            ours, name = laps[OURS], min(peers, key=lambda name: peers[name].seconds)
+            peer = peers[name]
+            write(
+                f"| {job} | {_duration(ours.seconds)} | {name} | {_duration(peer.seconds)} "
+                f"| {peer.seconds / ours.seconds:.1f}x "
+                f"| {ours.megabytes:,.0f} / {peer.megabytes:,.0f} |"
+            )
