@@ -53,8 +53,7 @@ class Baseline:
         return float(excess / (count + self.user_damping)) if len(history.values) else 0.0
 
     def predict(self, user_offsets: Doubles, items: Indices) -> Doubles:
-        expected: Doubles = self.mean + user_offsets + self.items[items]
-        return expected
+        return np.asarray(self.mean + user_offsets + self.items[items])
 
 
 def _margins(matrix: sp.csr_array) -> Doubles:

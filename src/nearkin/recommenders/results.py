@@ -1,11 +1,13 @@
 """What `recommend` returns."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._kernels.protocol import Indices, Reals
+from .lookup import as_ids
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,14 +47,7 @@ class Recommendations:
 
     @property
     def users(self) -> NDArray[Any]:
-        if self._found is None:
-            dtype = object if isinstance(self._users, str) else None
-            return np.full(len(self._places), self._users, dtype)
-        users = self._users
-        if users.dtype == object and len(users) and not isinstance(users[0], str):
-            integers = np.array(users.tolist())
-            users = integers if integers.dtype.kind in "iu" else users
-        return np.repeat(users, np.count_nonzero(self._found, axis=1))
+        return np.take(*self._users_and_places())
 
     @property
     def ranks(self) -> NDArray[np.int64]:
@@ -75,14 +70,21 @@ class Recommendations:
         """The columns user, rank, item, score and popular."""
         import pandas as pd
 
-        return pd.DataFrame(self.to_columns())
+        # pandas converts text one object at a time, so it gets each id once, not each row's.
+        def spread(ids: NDArray[Any], places: NDArray[Any]) -> Any:
+            return pd.Index(ids).array.take(places) if len(ids) < len(places) else ids[places]
+
+        return pd.DataFrame(self._columns(spread), copy=False)
 
     def to_columns(self) -> dict[str, NDArray[Any]]:
         """The same as a dictionary of arrays, which any frame library takes."""
+        return self._columns(np.take)
+
+    def _columns(self, spread: Callable[[NDArray[Any], NDArray[Any]], Any]) -> dict[str, Any]:
         return {
-            "user": self.users,
+            "user": spread(*self._users_and_places()),
             "rank": self.ranks,
-            "item": self.items,
+            "item": spread(self._item_ids, self._flat(self._places)),
             "score": self.scores,
             "popular": self.popular,
         }
@@ -92,6 +94,14 @@ class Recommendations:
 
     def __repr__(self) -> str:
         return self.to_frame().to_string(index=False, max_rows=40, min_rows=20)
+
+    def _users_and_places(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        users = as_ids(self._users)
+        if users.dtype == object and len(users) and not isinstance(users[0], str):
+            integers = np.array(users.tolist())
+            users = integers if integers.dtype.kind in "iu" else users
+        counts = len(self._places) if self._found is None else self._found.sum(axis=1)
+        return users, np.repeat(np.arange(len(users)), counts)
 
     def _flat(self, column: NDArray[Any]) -> NDArray[Any]:
         return column if self._found is None else column[self._found]
