@@ -36,8 +36,8 @@ CASES = {
     "item cosine, movies-1m": Case("movies-1m", rounds=5),
     "item cosine, shop-10m": Case("shop-10m"),
     "user cosine, movies-20m, 30,000 users": Case("movies-20m", users=30_000, k=50),
-    "item cosine, books-8m, play counts": Case(BOOKS, "counts"),
-    "item cosine, small-70k": Case(SMALL, k=20, rounds=20),
+    "item cosine, books-7m, play counts": Case(BOOKS, "counts"),
+    "item cosine, small-56k": Case(SMALL, k=20, rounds=20),
 }
 
 

@@ -53,12 +53,12 @@ class Baseline:
         return float(excess / (count + self.user_damping)) if len(history.values) else 0.0
 
     def predict(self, user_offsets: Doubles, items: Indices) -> Doubles:
-        return np.asarray(self.mean + user_offsets + self.items[items])
+        return self.mean + user_offsets + self.items[items]
 
 
 def _margins(matrix: sp.csr_array) -> Doubles:
     """The sums of the rows, then of the columns, in float64."""
-    return np.concatenate([matrix @ np.ones(matrix.shape[1]), np.ones(matrix.shape[0]) @ matrix])
+    return np.append(matrix @ np.ones(matrix.shape[1]), np.ones(matrix.shape[0]) @ matrix)
 
 
 def _solve(ones: sp.csr_array, diagonal: Doubles, excess: Doubles) -> Doubles:
