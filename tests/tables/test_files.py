@@ -30,6 +30,7 @@ SAVED_AS = {
     "spaces": CLEAN.replace(",", " "),
     "double colons": CLEAN.replace(",", "::"),
     "padded": CLEAN.replace(",", " , "),
+    "padded with no-break spaces": CLEAN.replace("Ann", "\u00a0Ann\u00a0"),
     "quoted": '"name","town","size"\n"Jörg","Köln","4.5"\n"Ann","Leeds","3"',
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
@@ -186,6 +187,20 @@ def test_a_parquet_path_is_no_pattern(tmp_path, name):
     with open_table(tmp_path / name) as table:
         assert table.names == ['the "size"; --']
         assert table.numbers(0).tolist() == [1]
+
+
+@pytest.mark.parametrize("form", ["text", "Parquet"])
+def test_the_labels_of_a_long_file_keep_their_rows(tmp_path, form):
+    names = [f"n{number}" for number in np.random.default_rng(0).integers(70_000, size=300_000)]
+    path = tmp_path / "table"
+    if form == "text":
+        path.write_text("".join(f"{name},1\n,\n" for name in names))
+    else:
+        columns = {"place": names, "file_row_number": np.zeros(len(names), int)}
+        pq.write_table(pa.table(columns), path, row_group_size=50_000)
+    with open_table(path) as table:
+        labels = table.labels(0)
+    assert labels.values[labels.codes].tolist() == names
 
 
 def test_parquet_columns_keep_their_types(tmp_path):

@@ -40,6 +40,13 @@ def exact_path(path: Path) -> str:
     return glob.escape(str(path.resolve()))
 
 
+def stripped(text: str) -> str:
+    """SQL for the text without the spaces around it, or NULL if nothing is left."""
+    # trim is slow, and finds nothing in ASCII without a space.
+    spaced = f"contains({text}, ' ') OR strlen({text}) <> length({text})"
+    return f"CASE WHEN {spaced} THEN nullif(trim({text}), '') WHEN {text} <> '' THEN {text} END"
+
+
 class Cells:
     """One column of a DuckDB table. Expressions call its value `cell`; rows keep their order."""
 
@@ -50,7 +57,7 @@ class Cells:
     def fetch(self, expression: str = "cell") -> NDArray[Any]:
         """The expression for every row. NULL is NaN or NaT, and turns integers into floats."""
         query = f"SELECT {expression} AS result FROM {self._source}"
-        result: NDArray[Any] = np.asanyarray(self._database.execute(query).fetchnumpy()["result"])
+        result: NDArray[Any] = np.asanyarray(self._database.sql(query).fetchnumpy()["result"])
         if not isinstance(result, np.ma.MaskedArray):
             return result
         values, blank = np.ma.getdata(result), np.ma.getmaskarray(result)
@@ -88,12 +95,19 @@ class Cells:
         return [cell for (cell,) in self._database.execute(query).fetchall() if cell]
 
     def labels(self, *, typed: bool) -> Labels:
-        """The labels of the cells as text. Only distinct values become Python objects."""
-        # Unlike a join, a cast to an enumeration keeps the rows in order.
+        """The labels of the cells as text. Only distinct values become Python objects.
+
+        The query must also give each row's number, from 0, as `place`.
+        """
         self._database.execute(
-            "CREATE OR REPLACE TYPE label AS ENUM (SELECT DISTINCT cell::VARCHAR "
-            f"FROM {self._source} WHERE cell IS NOT NULL ORDER BY 1)"
+            "CREATE OR REPLACE TABLE labels AS SELECT DISTINCT cell::VARCHAR AS label "
+            f"FROM {self._source} WHERE cell IS NOT NULL ORDER BY label"
         )
-        values = Cells(self._database, "SELECT unnest(enum_range(NULL::label))").fetch()
-        codes = self.fetch("coalesce(enum_code(cell::VARCHAR::label)::INTEGER, -1)")
-        return Labels(codes, values, typed)
+        # A join is several times faster than a cast to an ENUM, but it shuffles the rows.
+        found = self._database.sql(
+            f"SELECT place, coalesce(labels.rowid, -1)::INTEGER AS code FROM {self._source} "
+            "LEFT JOIN labels ON cell::VARCHAR = label"
+        ).fetchnumpy()
+        codes = np.empty(len(found["code"]), np.int32)
+        codes[found.pop("place")] = found.pop("code")
+        return Labels(codes, Cells(self._database, "FROM labels").fetch(), typed)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from .database import Cells, Database, exact_path
+from .database import Cells, Database, exact_path, stripped
 from .layout import NameTest, find_layout, find_separator
 from .spellings import read_numbers, read_times
 from .table import SAMPLE_ROWS, Labels, Table
@@ -77,8 +77,8 @@ class DelimitedTable(Table):
 
     def prepare(self, columns: Sequence[int]) -> None:
         every = [f"c{column}" for column in range(len(self.names))]
-        kept = ", ".join(f"nullif(trim(c{column}), '') AS c{column}" for column in columns)
-        filled = " ".join(f"WHEN trim({name}) <> '' THEN true" for name in every)
+        kept = ", ".join(f"{stripped(every[column])} AS c{column}" for column in columns)
+        filled = " ".join(f"WHEN {stripped(name)} IS NOT NULL THEN true" for name in every)
         self._database.execute(
             f"""CREATE OR REPLACE TABLE body AS SELECT {kept} FROM read_csv(
                 ?, sep = ?, quote = '"', escape = '"', new_line = '\\n', header = false,
@@ -112,7 +112,7 @@ class DelimitedTable(Table):
     def _cells(self, column: int) -> Cells:
         if column not in self._loaded:
             self.prepare(range(len(self.names)))
-        return Cells(self._database, f"SELECT c{column} FROM body")
+        return Cells(self._database, f"SELECT c{column}, rowid AS place FROM body")
 
     def _line(self, lines_before: int) -> str:
         return f"{self._source}, line {self._above.lines_before + lines_before + 1}"

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .database import Cells, Database, exact_path
+from .database import Cells, Database, exact_path, stripped
 from .spellings import read_numbers, read_times
 from .table import SAMPLE_ROWS, Labels, Table, label_numbers
 
 _SIGNED = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
 _INTEGERS = _SIGNED | {f"U{kind}" for kind in _SIGNED}
 _FLOATS = {"FLOAT", "DOUBLE"}
+_FILE = "read_parquet(getvariable('path'), hive_partitioning = false)"
 
 
 class ParquetTable(Table):
@@ -21,12 +22,14 @@ class ParquetTable(Table):
         self._path = path
         self._decimal = decimal
         database.execute("SET VARIABLE path = ?", [exact_path(path)])
-        database.execute(
-            "CREATE VIEW body AS FROM read_parquet(getvariable('path'), hive_partitioning = false)"
-        )
-        schema = database.execute("DESCRIBE body").fetchall()
+        schema = database.execute(f"DESCRIBE FROM {_FILE}").fetchall()
         self.names = [column[0] for column in schema]
         self._types: list[str] = [column[1] for column in schema]
+        # Renamed, no column of the file can hide the row numbers.
+        renamed = ", ".join(f"c{column}" for column in range(len(schema)))
+        database.execute(
+            f"CREATE VIEW body AS SELECT *, file_row_number AS place FROM {_FILE} AS t({renamed})"
+        )
 
     def sample(self, column: int) -> list[str]:
         return self._cells(column).head(SAMPLE_ROWS)
@@ -60,7 +63,7 @@ class ParquetTable(Table):
         return read_times(self._text(column))
 
     def _cells(self, column: int) -> Cells:
-        return Cells(self._database, f"SELECT #{column + 1} FROM body")
+        return Cells(self._database, f"SELECT c{column}, place FROM body")
 
     def _text(self, column: int) -> Cells:
-        return Cells(self._database, f"SELECT nullif(trim(#{column + 1}::VARCHAR), '') FROM body")
+        return Cells(self._database, f"SELECT {stripped(f'c{column}::VARCHAR')} FROM body")
