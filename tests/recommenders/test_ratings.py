@@ -218,6 +218,15 @@ def test_a_long_column_of_scattered_ids():
     np.testing.assert_array_equal(ratings.matrix.data, users[::-1])
 
 
+def test_a_long_column_of_text_ids(frame_of):
+    stems = ["", "é", "\uffff", "\U0001f600", "https://example.org/people/"]
+    numbers = np.random.default_rng(0).integers(30_000, size=120_000).tolist()
+    users = [f"{stems[number % len(stems)]}{number}" for number in numbers]
+    ratings = Ratings.from_frame(frame_of(user=users, item=np.arange(len(users))))
+    assert ratings.users.tolist() == sorted(set(users))
+    assert ratings.users[ratings.matrix.tocsc().indices].tolist() == users
+
+
 def test_wide_with_an_index():
     frame = pd.DataFrame({20: [NAN, 0, NAN], 3: [4, 5, NAN]}, index=["b", "a", "c"])
     ratings = Ratings.from_wide(frame)

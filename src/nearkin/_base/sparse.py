@@ -105,7 +105,7 @@ def arrange_cells(
         # With the position in its low bits a key needs only a plain sort, which is vectorised.
         packed = key.view(np.uint64)
         packed <<= np.uint64(position_bits)
-        packed |= np.arange(len(key), dtype=np.uint64)
+        packed |= np.arange(len(key), dtype=np.min_scalar_type(len(key)))
         packed.sort()
         source = key & ((1 << position_bits) - 1)
         packed >>= np.uint64(position_bits)

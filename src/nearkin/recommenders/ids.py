@@ -11,7 +11,7 @@ from ..tables.table import Labels
 def blank_rows(labels: Labels) -> NDArray[np.bool_]:
     """The rows whose id is missing, or is text with nothing but spaces."""
     if labels.values.dtype == object:
-        blank = [isinstance(value, str) and not value.strip() for value in labels.values]
+        blank = [isinstance(value, str) and not value.strip() for value in labels.values.tolist()]
         if any(blank):
             return np.array([*blank, True], np.bool_).take(labels.codes)
     return labels.codes < 0
@@ -24,11 +24,23 @@ def code_ids(
     codes = labels.codes[rows]
     used = np.zeros(len(labels.values), bool)
     used[codes] = True
-    ids = _as_ids(labels.values[used], labels.typed, role)
-    order = np.argsort(ids, kind="stable")
+    ids = _as_ids(labels.values if used.all() else labels.values[used], labels.typed, role)
+    order = _order(ids)
     places = np.empty(len(used), np.int32 if len(ids) < 2**31 else np.int64)
     places[np.flatnonzero(used)[order]] = np.arange(len(ids))
     return ids[order], places[codes]
+
+
+def _order(ids: NDArray[Any]) -> NDArray[np.intp]:
+    """The positions that sort distinct ids."""
+    if np.all(ids[:-1] < ids[1:]):
+        return np.arange(len(ids))
+    if ids.dtype != object:
+        return np.argsort(ids)
+    # Comparing Python strings is slow. A radix sort by their first letters leaves few out of place.
+    letters = ids.astype("<U12").view("<u2").reshape(len(ids), -1)[:, ::2]
+    rough = np.lexsort(letters.T[::-1])
+    return rough[np.argsort(ids[rough], kind="stable")]
 
 
 def _as_ids(values: NDArray[Any], typed: bool, role: str) -> NDArray[Any]:

@@ -28,7 +28,7 @@ def from_long(table: Table, request: Request, binary: bool) -> Parts:
     """Each row of the table is one user's rating of one item."""
     roles = find_roles(table, request, binary)
     table.prepare([each for each in (*roles[:3], *roles.times) if each is not None])
-    user_labels, item_labels = table.labels(roles.user), table.labels(roles.item)
+    user_labels, item_labels = table.labels_of([roles.user, roles.item])
     values = None if roles.rating is None else table.numbers(roles.rating)
     try:
         times, time_problem = _read_times(table, roles.times), None

@@ -1,6 +1,7 @@
 """pandas, Polars and Arrow frames as tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, cast
 
 import narwhals as nw
@@ -8,7 +9,11 @@ import numpy as np
 from narwhals.exceptions import DuplicateError
 from numpy.typing import NDArray
 
+from .._base.runtime import thread_count
 from .table import SAMPLE_ROWS, CellError, Labels, Table, label_numbers
+
+_LONG = 100_000  # rows that repay the start of threads
+_HASH_TRIES = 8
 
 
 class FrameTable(Table):
@@ -44,13 +49,18 @@ class FrameTable(Table):
             raise ValueError(f"column {self.title(column)} holds several values in each cell")
         if self.index is not None:
             return label_pandas(series.to_native())
-        if series.dtype in (nw.Categorical, nw.Enum):
-            series = self._without_dictionary(series)
         if series.null_count() == len(series):
             return Labels(np.full(len(series), -1), np.empty(0, object))
-        values = series.drop_nulls().unique()
-        codes = series.replace_strict(values.to_list(), range(len(values)), return_dtype=nw.Int64)
-        return Labels(codes.fill_null(-1).to_numpy(), values.to_numpy())
+        if series.implementation.is_pyarrow():
+            return _label_arrow(series.to_native(), series.dtype == nw.Categorical)
+        return _label_polars(series.to_native())
+
+    def labels_of(self, columns: Sequence[int]) -> list[Labels]:
+        if len(self._frame) < _LONG:
+            return super().labels_of(columns)
+        # The frame libraries hash a column on one thread, mostly without the GIL.
+        with ThreadPoolExecutor(thread_count(None)) as pool:
+            return list(pool.map(self.labels, columns))
 
     def _numbers(self, column: int) -> NDArray[np.floating[Any]]:
         series = self._series(column)
@@ -80,19 +90,34 @@ class FrameTable(Table):
     def _series(self, column: int) -> nw.Series[Any]:
         return self._frame.get_column(self.keys[column])
 
-    @staticmethod
-    def _without_dictionary(series: nw.Series[Any]) -> nw.Series[Any]:
-        if series.implementation.is_pyarrow():  # Only Arrow's categories can be other than text.
-            native = series.to_native()
-            plain = nw.from_native(native.cast(native.type.value_type), series_only=True)
-            return cast("nw.Series[Any]", plain)
-        return series.cast(nw.String)
-
 
 def label_pandas(values: Any) -> Labels:
     """The labels of a pandas series or index."""
     codes, distinct = values.factorize()
     return Labels(codes, np.asarray(distinct))
+
+
+def _label_arrow(column: Any, has_dictionary: bool) -> Labels:
+    if has_dictionary:  # It may repeat a value, or hold a null.
+        column = column.cast(column.type.value_type)
+    encoded = column.dictionary_encode().combine_chunks()
+    values = encoded.dictionary.to_numpy(zero_copy_only=False)
+    return Labels(encoded.indices.fill_null(-1).to_numpy(), values)
+
+
+def _label_polars(series: Any) -> Labels:
+    """By way of hashes, since Polars joins and replaces far more slowly than it hashes."""
+    filled = series.drop_nulls()
+    for seed in range(_HASH_TRIES):
+        places, hashes, _ = label_numbers(filled.hash(seed).to_numpy())
+        rows = np.zeros(len(hashes), np.intp)
+        rows[places] = np.arange(len(places))
+        values = filled.gather(rows)
+        if values.gather(places).equals(filled):  # No two values share a hash.
+            codes = np.full(len(series), -1, np.int32)
+            codes[series.is_not_null().to_numpy()] = places
+            return Labels(codes, values.to_numpy())
+    raise TypeError(f"cannot compare the cells of column {series.name!r}")
 
 
 def _read_as_text(labels: Labels, read: Callable[[Any], NDArray[Any]]) -> NDArray[Any]:
@@ -104,7 +129,7 @@ def _read_as_text(labels: Labels, read: Callable[[Any], NDArray[Any]]) -> NDArra
     texts = [str(value).strip() or None for value in labels.values]
     if (labels.codes < 0).any():
         texts.append(None)  # Code -1 picks the last.
-    with open_database("the frame", small=len(texts) < 100_000) as database:
+    with open_database("the frame", small=len(texts) < _LONG) as database:
         database.register("texts", pd.DataFrame({"text": texts}, dtype=object))
         try:
             return read(Cells(database, "SELECT text::VARCHAR FROM texts")).take(labels.codes)

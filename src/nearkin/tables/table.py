@@ -40,6 +40,10 @@ class Table(ABC):
     @abstractmethod
     def labels(self, column: int) -> Labels: ...
 
+    def labels_of(self, columns: Sequence[int]) -> list[Labels]:
+        """The labels of several columns, which a table may work out side by side."""
+        return list(map(self.labels, columns))
+
     def numbers(self, column: int) -> NDArray[np.floating[Any]]:
         """Finite numbers, and NaN for blanks: float32 if they are stored so, else float64."""
         with self._locating(column):
