@@ -66,7 +66,7 @@ def _solve(ones: sp.csr_array, diagonal: Doubles, excess: Doubles) -> Doubles:
     from scipy.sparse.linalg import LinearOperator, cg
 
     users, size = ones.shape[0], len(diagonal)
-    scale = np.abs(excess).max() or 1.0
+    scale = float(np.abs(excess).max()) or 1.0
 
     def multiply(offsets: Doubles) -> Doubles:
         return diagonal * offsets + np.concatenate([ones @ offsets[users:], offsets[:users] @ ones])
