@@ -25,7 +25,7 @@ class Parts(NamedTuple):
 
 
 def from_long(table: Table, request: Request, binary: bool) -> Parts:
-    """Each row of the table is one user's rating of one item."""
+    """Each row of the table is one user's rating of one item. The table is released."""
     roles = find_roles(table, request, binary)
     table.prepare([each for each in (*roles[:3], *roles.times) if each is not None])
     user_labels, item_labels = table.labels_of([roles.user, roles.item])
@@ -36,6 +36,7 @@ def from_long(table: Table, request: Request, binary: bool) -> Parts:
         if request.time is not None:
             raise
         times, time_problem = None, error
+    table.release()
 
     blanks = {"user": blank_rows(user_labels), "item": blank_rows(item_labels)}
     if values is not None:

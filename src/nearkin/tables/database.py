@@ -103,11 +103,16 @@ class Cells:
             "CREATE OR REPLACE TABLE labels AS SELECT DISTINCT cell::VARCHAR AS label "
             f"FROM {self._source} WHERE cell IS NOT NULL ORDER BY label"
         )
+        values = Cells(self._database, "FROM labels").fetch()
         # A join is several times faster than a cast to an ENUM, but it shuffles the rows.
-        found = self._database.sql(
-            f"SELECT place, coalesce(labels.rowid, -1)::INTEGER AS code FROM {self._source} "
-            "LEFT JOIN labels ON cell::VARCHAR = label"
-        ).fetchnumpy()
-        codes = np.empty(len(found["code"]), np.int32)
-        codes[found.pop("place")] = found.pop("code")
-        return Labels(codes, Cells(self._database, "FROM labels").fetch(), typed)
+        # With the row's number above the code's bits, a plain sort restores them.
+        bits = len(values).bit_length()
+        keys = Cells(
+            self._database,
+            f"SELECT place * {1 << bits} + coalesce(labels.rowid + 1, 0) FROM {self._source} "
+            "LEFT JOIN labels ON cell::VARCHAR = label",
+        ).fetch()
+        self._database.execute("DROP TABLE labels")
+        keys.sort()
+        keys &= (1 << bits) - 1
+        return Labels(np.subtract(keys, 1, dtype=np.int32), values, typed)

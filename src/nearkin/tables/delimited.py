@@ -93,6 +93,9 @@ class DelimitedTable(Table):
     def labels(self, column: int) -> Labels:
         return self._cells(column).labels(typed=False)
 
+    def release(self) -> None:
+        self._database.close()
+
     def place(self, row: int) -> str:
         with self._body.open(encoding="utf-8") as body:
             record = next(itertools.islice(self._records(body), row, None))

@@ -14,6 +14,7 @@ from .table import SAMPLE_ROWS, CellError, Labels, Table, label_numbers
 
 _LONG = 100_000  # rows that repay the start of threads
 _HASH_TRIES = 8
+_OBJECTS = ("object", "python")  # pandas' names for a type, and for a storage of text
 
 
 class FrameTable(Table):
@@ -56,7 +57,7 @@ class FrameTable(Table):
         return _label_polars(series.to_native())
 
     def labels_of(self, columns: Sequence[int]) -> list[Labels]:
-        if len(self._frame) < _LONG:
+        if len(self._frame) < _LONG or any(map(self._holds_objects, columns)):
             return super().labels_of(columns)
         # The frame libraries hash a column on one thread, mostly without the GIL.
         with ThreadPoolExecutor(thread_count(None)) as pool:
@@ -86,6 +87,11 @@ class FrameTable(Table):
         from .spellings import read_times
 
         return _read_as_text(self.labels(column), read_times)
+
+    def _holds_objects(self, column: int) -> bool:
+        """Whether the cells are Python objects, which take much memory to hash."""
+        dtype = getattr(self._series(column).to_native(), "dtype", None)
+        return self.index is not None and getattr(dtype, "storage", str(dtype)) in _OBJECTS
 
     def _series(self, column: int) -> nw.Series[Any]:
         return self._frame.get_column(self.keys[column])

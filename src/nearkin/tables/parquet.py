@@ -43,6 +43,9 @@ class ParquetTable(Table):
             raise ValueError(f"column {self.title(column)} holds several values in each cell")
         return cells.labels(typed=kind == "VARCHAR")
 
+    def release(self) -> None:
+        self._database.close()
+
     def place(self, row: int) -> str:
         return f"{self._path}, {super().place(row)}"
 

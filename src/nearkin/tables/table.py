@@ -61,6 +61,9 @@ class Table(ABC):
     def prepare(self, columns: Sequence[int]) -> None:  # noqa: B027
         """Name the columns that will be read, so that a file is parsed only once."""
 
+    def release(self) -> None:  # noqa: B027
+        """Give back the memory that reading took. No column can be read afterwards."""
+
     def place(self, row: int) -> str:
         """Where someone who looks at the source finds this row."""
         return f"row {row} (counting from 0)"
