@@ -22,10 +22,15 @@ class Buffer {
  public:
   Buffer() = default;
 
-  explicit Buffer(std::int64_t size) : size_(size) {
+  // For an array of which most may stay unused, and should then not become resident.
+  struct Sparse {
+    bool is;
+  };
+
+  explicit Buffer(std::int64_t size, Sparse sparse = {false}) : size_(size) {
     if (size < 0 || size > PTRDIFF_MAX / std::int64_t{sizeof(T)}) throw std::bad_alloc();
     const std::size_t bytes = std::max<std::size_t>(size * sizeof(T), 1);
-    const bool huge = bytes >= kHugePage;
+    const bool huge = bytes >= kHugePage && !sparse.is;
     void* memory = nullptr;
     if (posix_memalign(&memory, huge ? kHugePage : kCacheLine, bytes) != 0) throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE

@@ -73,6 +73,7 @@ class Ranker<T>::Pass {
       mark(found, kTaken);
       for (auto item = query_.fallback.begin(); count < query_.n && item != query_.fallback.end();
            ++item) {
+        if (*item < 0 || *item >= lists_.columns) continue;  // checked here, where few are read
         if (evidence_[ranker_.label_of_[*item]] == kTaken) continue;
         scores[count] = 0;
         items[count++] = *item;

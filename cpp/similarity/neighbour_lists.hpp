@@ -31,8 +31,10 @@ class NeighbourLists {
       most_room_ = std::max(most_room_, room);
       lists_.starts[row + 1] = lists_.starts[row] + room;
     }
-    lists_.indices = Buffer<Index>(lists_.starts[rows]);
-    lists_.values = Buffer<T>(lists_.starts[rows]);
+    // Room is for the worst case, which long lists may fall far short of.
+    const bool sparse = most_room_ > 512;
+    lists_.indices = Buffer<Index>(lists_.starts[rows], typename Buffer<Index>::Sparse{sparse});
+    lists_.values = Buffer<T>(lists_.starts[rows], typename Buffer<T>::Sparse{sparse});
   }
 
   TopK<T> new_collector(Index burst = 1) const { return {loops_, k_, burst}; }

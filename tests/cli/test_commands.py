@@ -87,6 +87,7 @@ def test_ids_are_verbatim_but_formulas_are_escaped(run, tmp_path):
         (["recommend", FILMS, "--model", "popular", "-k", "3"], "takes no k"),
         (["recommend", FILMS, "-o", FILMS], "is the input file"),
         (["recommend", FILMS, "-o", "nowhere/out.csv"], "does not exist"),
+        (["recommend", FILMS, "-o", "out.xlsx"], "plain CSV"),
         (["similar", FILMS, "Aliens"], "no item 'Aliens'"),
     ],
 )
@@ -98,6 +99,15 @@ def test_an_error_is_one_line(capsys, arguments, message):
     assert (out, error.count("\n")) == ("", 1)
     assert error.startswith("nearkin: error: ")
     assert message in error
+
+
+def test_a_dash_is_standard_output(run):
+    assert run("recommend", FILMS, "-o", "-") == run("recommend", FILMS)
+
+
+def test_an_unknown_user_is_pointed_out(capsys):
+    main(["recommend", str(FILMS), "--for", "ada"])
+    assert "has no user 'ada'" in capsys.readouterr().err
 
 
 def test_a_warning_is_one_line(capsys, tmp_path):

@@ -1,6 +1,7 @@
 """What every recommender does alike."""
 
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -152,6 +153,10 @@ def test_similar_is_best_first_and_without_itself(model):
         (lambda model: model.predict([1, 2], [1, 2, 3]), "2 users and 3 items"),
         (lambda model: model.recommend_for({1: np.nan}), "rating of item 1 must be finite"),
         (lambda model: model.recommend_for({1: "good"}), "rating of item 1 must be a number"),
+        (lambda model: model.recommend_for({1: 1e39}), "too large"),
+        (lambda model: model.recommend_for(pd.Series([20, 21])), "items or their ratings"),
+        (lambda model: model.fit(np.nan_to_num(X)), "If 0 means none"),
+        (lambda model: type(model)(clip="no"), "clip must be"),
         (lambda model: model.similar(999), "knows no (user|item) 999"),
         (lambda model: type(model)().recommend(1), "not fitted"),
         (lambda model: type(model)().recommend_for({1: 1}), "not fitted"),
@@ -177,6 +182,7 @@ def test_saved_and_pickled_models_answer_alike(model, tmp_path):
     nk.save(model, tmp_path / "model")
     for copy in (nk.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert repr(copy) == repr(model)
+        assert not getattr(copy, "similarity_", copy.ratings_.matrix).indices.flags.writeable
         pd.testing.assert_frame_equal(copy.recommend().to_frame(), expected[0])
         np.testing.assert_array_equal(copy.predict(range(40), range(40)), expected[1])
 
@@ -185,3 +191,18 @@ def test_many_threads_share_one_model(model):
     with ThreadPoolExecutor(8) as pool:
         lists = list(pool.map(lambda _: model.recommend().items, range(32)))
     assert all(np.array_equal(items, lists[0]) for items in lists)
+
+
+def test_a_call_during_a_refit_gets_the_old_model_or_the_new(kind, model):
+    tables = [X, X[:30, :12]]
+    answers = [kind().fit(table).recommend(range(30)).items.tolist() for table in tables]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(2) as pool:
+            calls = [pool.submit(model.recommend, range(30)) for _ in range(300)]
+            for table in tables * 30:
+                model.fit(table)
+    finally:
+        sys.setswitchinterval(interval)
+    assert all(call.result().items.tolist() in answers for call in calls)

@@ -116,7 +116,7 @@ def test_someone_new_with_a_known_history_gets_that_users_list(kind, options, by
     model = kind(None, **options).fit(X)
     for user in np.flatnonzero((~np.isnan(X)).sum(1) > 3)[:6]:
         known = model.recommend(user, 5, by=by)
-        new = model.recommend_for(pd.Series(X[user]).dropna(), 5, by=by)
+        new = model.recommend_for(pd.Series(X[user]).dropna().to_dict(), 5, by=by)
         np.testing.assert_allclose(new.scores, known.scores, atol=1e-7)
         assert new.items.tolist() == known.items.tolist()
 

@@ -36,7 +36,14 @@ def test_a_rating_of_zero_counts_in_the_mean_and_the_overlap():
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
-    "row", [[3, 3, 3, _, _], [0.1, 0.1, 0.1, _, _], [5, _, _, 1, _], [0.2, 0.2, _, 0.1, 0.3]]
+    "row",
+    [
+        [3, 3, 3, _, _],
+        [0.1, 0.1, 0.1, _, _],
+        [5, _, _, 1, _],
+        [0.2, 0.2, _, 0.1, 0.3],
+        [4.2, 4.2, _, 4.1, 4.3],
+    ],
 )
 def test_no_pearson_without_variation_on_two_shared_entries(row, dtype):
     assert nk.pairwise_similarity(np.array([row, [1, 2, 5, _, _]], dtype), "pearson").nnz == 0
@@ -95,6 +102,15 @@ def test_of_a_repeated_cell_the_last_stands_and_the_input_is_untouched():
     for form in (X, sp.coo_array((X.data, ([0, 0, 0, 1, 1], X.indices)))):
         assert nk.pairwise_similarity(form)[0, 1] == 1
     assert (X.data.tolist(), X.indices.tolist()) == ([9, 4, 3, 3, 4], [0, 1, 0, 0, 1])
+
+
+def test_values_one_ulp_apart_still_differ():
+    assert nk.pairwise_similarity([[1, 1 + 2**-52], [3, 4]], "pearson")[0, 1] == 1
+
+
+def test_jaccard_of_a_dense_matrix_of_zeros_and_ones_is_refused():
+    with pytest.raises(ValueError, match="csr_array"):
+        nk.pairwise_similarity([[1, 0], [0, 1]], "jaccard")
 
 
 def test_float64_keeps_its_precision():

@@ -128,6 +128,16 @@ def row_blocks(rows: Rows, entries: int = 1 << 16) -> Iterator[tuple[slice, slic
         yield slice(begin, end), slice(int(rows.starts[begin]), int(rows.starts[end]))
 
 
+def refuse_zeros_for_blanks(rows: Rows, otherwise: str) -> None:
+    """A full matrix with many zeros nearly always means "none" by them, and would give nonsense."""
+    cells = rows.height * rows.columns
+    if len(rows.values) == cells > 0 and np.count_nonzero(rows.values) <= 0.75 * cells:
+        raise ValueError(
+            "every cell has a value, and many are 0. If 0 means none, pass "
+            f"scipy.sparse.csr_array(X), or put NaN there; {otherwise}"
+        )
+
+
 def column_counts(rows: Rows) -> NDArray[np.int64]:
     counts = np.zeros(rows.columns, np.int64)
     step = max(1 << 18, 4 * rows.columns)  # bincount copies what it is given to 64 bits

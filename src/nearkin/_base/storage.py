@@ -61,6 +61,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote. Loading runs no code from the file."""
     from safetensors import SafetensorError, safe_open
 
+    if Path(path).is_dir():
+        raise IsADirectoryError(f"{os.fspath(path)} is a folder, not a saved model")
     try:
         with safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})["nearkin"])

@@ -13,6 +13,7 @@ from .._base.storage import check_writable, replacing
 
 Columns = Mapping[str, NDArray[Any]]
 
+STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
 BLOCK_ROWS = 1 << 16
 # A spreadsheet runs a cell that starts like this, unless it is a plain number.
 FORMULA = re.compile(r"(?![+-]\d*\.?\d+\Z)(\s*[=+@-]|[\t\r])")
@@ -22,14 +23,17 @@ NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 def check_destination(output: Path | None, source: Path) -> None:
     """Refuse a destination before the work is done, and never write over the input."""
-    if output is None:
+    if output is None or output in STANDARD_OUTPUT:
         return
+    if output.suffix.lower() in (".gz", ".json", ".parquet", ".xls", ".xlsx", ".zip"):
+        raise ValueError(f"the output is plain CSV, so it cannot be named {output.name}")
     check_writable(output)
     if output.exists() and source.exists() and output.samefile(source):
         raise ValueError(f"{output} is the input file: choose another for the output")
 
 
 def write_table(columns: Columns, output: Path | None) -> None:
+    output = None if output in STANDARD_OUTPUT else output
     if output is None and sys.stdout.isatty():
         _print_aligned(columns)
     elif output is None:

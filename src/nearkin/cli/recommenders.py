@@ -1,5 +1,6 @@
 """The commands `recommend` and `similar`. They import the library late, to keep --help quick."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Count = Annotated[int, Parameter(name="-n", validator=validators.Number(gte=1))]
-Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+Output = Annotated[Path | None, Parameter(name=["--output", "-o"], allow_leading_hyphen=True)]
 
 
 @Parameter(name="*", group="Reading the file", negative="")
@@ -101,6 +102,9 @@ def recommend(
         ratings = reading.read(file)
         wanted = None if users is None else [_as_id(user, ratings.users) for user in users]
         lists = recommender.fit(ratings).recommend(wanted, n, by=by)
+    if wanted and (unknown := set(wanted).difference(ratings.users.tolist())):
+        named = ", ".join(sorted(map(repr, unknown)))
+        warnings.warn(f"{file} has no user {named}, who gets popular items", stacklevel=1)
     write_table(lists.to_columns(), output)
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._base import checks
 from .._base.runtime import running, thread_count
-from .._base.sparse import column_counts
+from .._base.sparse import column_counts, refuse_zeros_for_blanks
 from .._base.storage import Arrays, Saveable
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Indices, Job, Ranker, Reals, Rows
@@ -61,7 +61,9 @@ class Recommender(Saveable):
     def fit(self, ratings: Any) -> Self:
         """Learn from `Ratings`, or from anything that `Ratings(...)` takes. Rows are users."""
         self._check_parameters()
-        ratings = ratings if isinstance(ratings, Ratings) else Ratings(ratings)
+        if not isinstance(ratings, Ratings):
+            ratings = Ratings(ratings)
+            refuse_zeros_for_blanks(Rows.of(ratings.matrix), "Ratings(X) takes them as ratings")
         if len(ratings) == 0:
             raise ValueError("there are no ratings to fit")
         with running("Finding neighbours", self.n_jobs) as job:
@@ -79,6 +81,7 @@ class Recommender(Saveable):
         An unknown user or item is predicted at the baseline. For binary data the result is a
         propensity from 0 to 1.
         """
+        self = self._snapshot()
         rows, columns = self._users.places(as_ids(users)), self._items.places(as_ids(items))
         if len(rows) != len(columns) and not (is_one_id(users) or is_one_id(items)):
             raise ValueError(
@@ -109,6 +112,7 @@ class Recommender(Saveable):
         Popular unseen items, marked in the result, fill the list of an unknown user or of one
         with too few candidates.
         """
+        self = self._snapshot()
         if type(users) is int or (users is not None and is_one_id(users)):
             row = self._users.place(users)
             return self._recommend(self._profiles, users, row, n, by, allowed, blocked)
@@ -133,6 +137,7 @@ class Recommender(Saveable):
 
         A plain list of items gives each the highest rating. Unknown items are passed over.
         """
+        self = self._snapshot()
         history = self._as_history(ratings)
         profiles = Profiles(history, self._weights_for(history))
         row = 0 if len(history.indices) else UNKNOWN
@@ -142,6 +147,7 @@ class Recommender(Saveable):
         """Up to `n` of the neighbours that the model keeps for an id, the most similar first."""
         import pandas as pd
 
+        self = self._snapshot()
         n = checks.whole_number("n", n)
         index = self._similar_index
         if (place := index.place(id)) == UNKNOWN:
@@ -152,10 +158,18 @@ class Recommender(Saveable):
             {self._similar_noun: index.ids[places[best]], "similarity": scores[best]}
         )
 
+    def _snapshot(self) -> Self:
+        """The model as it is now. A fit on another thread replaces the state and leaves this be."""
+        model = object.__new__(type(self))
+        model.__dict__ = self.__dict__
+        return model
+
     # What a subclass provides.
 
     def _check_parameters(self) -> None:
         thread_count(self.n_jobs)
+        if not isinstance(self.clip, bool | np.bool_):
+            raise TypeError(f"clip must be True or False, not {self.clip!r}")
 
     @abstractmethod
     def _learn(self, ratings: Ratings, job: Job) -> dict[str, Any]:
@@ -254,11 +268,20 @@ class Recommender(Saveable):
         return mask[:-1]
 
     def _as_history(self, ratings: Any) -> Rows:
-        if hasattr(ratings, "items"):  # a mapping or a pandas Series
+        if (
+            type(index := getattr(ratings, "index", None)).__name__ == "RangeIndex"
+            and not index.name
+        ):  # type: ignore[union-attr]
+            raise TypeError(
+                "this Series could hold items or their ratings: pass .tolist() for items, "
+                "or .to_dict() for ratings by item"
+            )
+        if callable(getattr(ratings, "items", None)):  # a mapping or a pandas Series
             ratings = dict(ratings.items())
             ids, values = as_ids(ratings), list(ratings.values())
             for item, value in ratings.items():
-                checks.finite_number(f"the rating of item {item!r}", value)
+                if abs(checks.finite_number(f"the rating of item {item!r}", value)) > 1e30:
+                    raise ValueError(f"the rating of item {item!r}, {value}, is too large")
         else:
             ids = as_ids(ratings)
             values = [self._rating_range[1]] * len(ids)

@@ -69,7 +69,9 @@ def _solve(ones: sp.csr_array, diagonal: Doubles, excess: Doubles) -> Doubles:
     scale = float(np.abs(excess).max()) or 1.0
 
     def multiply(offsets: Doubles) -> Doubles:
-        return diagonal * offsets + np.concatenate([ones @ offsets[users:], offsets[:users] @ ones])
+        product: Doubles = np.append(ones @ offsets[users:], offsets[:users] @ ones)
+        product += diagonal * offsets
+        return product
 
     system = LinearOperator((size, size), multiply, dtype=np.float64)
     inverse_diagonal = sp.diags_array(1 / diagonal)

@@ -110,6 +110,11 @@ class _KNN(Recommender):
     def _similarity(self) -> Rows:
         return Rows.of(self.similarity_)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "similarity_" in state:
+            _read_only(self.similarity_)
+
     def _to_saved(self) -> tuple[dict[str, Any], Arrays]:
         facts, arrays = super()._to_saved()
         return facts, {**arrays, **saving.matrix_to_arrays("similarity", self.similarity_)}

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from .._base import checks
 from .._base.runtime import running
-from .._base.sparse import as_rows, column_counts
+from .._base.sparse import as_rows, column_counts, refuse_zeros_for_blanks
 from .._kernels import kernels
 from .._kernels.protocol import Job, Rows, SimilarityRule
 from .ratings import Ratings
@@ -47,6 +47,8 @@ def pairwise_similarity(
     measure = Measure(metric, k, norms, shrinkage, min_overlap, weighting)
     with running("Comparing rows", n_jobs) as job:
         rows = as_rows(X.matrix if isinstance(X, Ratings) else X, "X", job)
+        if metric == "jaccard":
+            refuse_zeros_for_blanks(rows, "as it is, every Jaccard index would be 1")
         return measure.between(rows, job).to_csr()
 
 

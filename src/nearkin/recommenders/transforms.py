@@ -47,14 +47,16 @@ def map_values(
 
 def centred(rows: Rows) -> Rows:
     """Each row less its mean."""
-    rounding = 2 * np.finfo(rows.values.dtype).eps
+    epsilon = np.finfo(rows.values.dtype).eps
 
     def centre(block: Block) -> Doubles:
         # Measured from one of its own values, a constant row is exactly zero.
         shifted = block.values - block.spread(block.values[block.firsts])
-        noise = block.spread(rounding * block.per_row(np.maximum, np.abs(shifted)))
+        spread = block.spread(block.per_row(np.maximum, np.abs(shifted)))
         shifted -= block.spread(block.per_row(np.add, shifted) / block.lengths)
-        # So is the 0.2 in (0.1, 0.2, 0.3), whose rounding error must not pass for a deviation.
+        # So is the 4.2 in (4.1, 4.2, 4.3), whose rounding error must not pass for a deviation,
+        # unless the whole row varies by little more than that.
+        noise = np.minimum(epsilon * (np.abs(block.values) + 2 * spread), spread / 1024)
         shifted[np.abs(shifted) <= noise] = 0
         return shifted
 
@@ -100,11 +102,12 @@ class Weighting:
         if name == "tfidf":
             return cls(False, np.log((1 + rows.height) / (1 + holders)) + 1, 0.0)
         idf = np.log1p((rows.height - holders + 0.5) / (holders + 0.5))
+        _check_counts(rows)
         return cls(True, idf, float(rows.values.sum(dtype=np.float64)) / max(rows.height, 1) or 1.0)
 
     def apply(self, rows: Rows) -> Rows:
-        if self.bm25 and rows.values.min(initial=0) < 0:
-            raise ValueError("weighting='bm25' takes counts or ratings that are not negative")
+        if self.bm25:
+            _check_counts(rows)
 
         def weigh(block: Block) -> Doubles:
             values = block.values
@@ -116,3 +119,8 @@ class Weighting:
 
         # TF-IDF is linear in each row, so rows can first be brought clear of overflow.
         return map_values(rows if self.bm25 else within_range(rows), weigh)
+
+
+def _check_counts(rows: Rows) -> None:
+    if rows.values.min(initial=0) < 0 or float(rows.values.max(initial=0)) > 1e100:
+        raise ValueError("weighting='bm25' takes counts or ratings from 0 to 1e100")
