@@ -268,10 +268,8 @@ class Recommender(Saveable):
         return mask[:-1]
 
     def _as_history(self, ratings: Any) -> Rows:
-        if (
-            type(index := getattr(ratings, "index", None)).__name__ == "RangeIndex"
-            and not index.name
-        ):  # type: ignore[union-attr]
+        index: Any = getattr(ratings, "index", None)
+        if type(index).__name__ == "RangeIndex" and not index.name:
             raise TypeError(
                 "this Series could hold items or their ratings: pass .tolist() for items, "
                 "or .to_dict() for ratings by item"
