@@ -47,10 +47,16 @@ CsrView<T> as_csr(const py::tuple& rows) {
           rows[3].cast<Index>()};
 }
 
-// Calls visit(T{}) with the type of a Rows tuple's values.
+// Calls visit(T{}) with the type of an array's elements.
+template <class Visit>
+auto with_type_of(const py::handle& array, const Visit& visit) {
+  return py::isinstance<py::array_t<float>>(array) ? visit(float{}) : visit(double{});
+}
+
+// The same for a Rows tuple's values.
 template <class Visit>
 auto with_value_type(const py::tuple& rows, const Visit& visit) {
-  return py::isinstance<py::array_t<float>>(rows[2]) ? visit(float{}) : visit(double{});
+  return with_type_of(rows[2], visit);
 }
 
 template <class T>
@@ -83,5 +89,6 @@ auto run_job(const py::tuple& context, const Work& work) {
 
 void register_similarity(py::module_& module);
 void register_scoring(py::module_& module);
+void register_neighbours(py::module_& module);
 
 }  // namespace nearkin::bindings

@@ -14,4 +14,5 @@ PYBIND11_MODULE(_core, module) {
 
   bindings::register_similarity(module);
   bindings::register_scoring(module);
+  bindings::register_neighbours(module);
 }

@@ -5,8 +5,10 @@
 // AVX-512 copy of a shared inline function, and an older CPU would crash in it.
 #include "simd/loops.hpp"
 
+#include "simd/distances.hpp"
 #include "simd/panel_pass.hpp"
 #include "simd/scatter.hpp"
+#include "simd/screen.hpp"
 #include "simd/selection.hpp"
 #include "simd/streams.hpp"
 
@@ -28,6 +30,20 @@ constexpr SimilarityLoops<T> similarity_loops() {
 }
 
 template <class T>
+constexpr DistanceLoops<T> distance_loops() {
+  return {
+      .lanes = kLanes<T>,
+      .fold_tile = {fold_tile<T, kAbsolutes>, fold_tile<T, kSquared>, fold_tile<T, kLargest>},
+      .fold_pair = {fold_pair<T, kAbsolutes>, fold_pair<T, kSquared>, fold_pair<T, kLargest>},
+      .places_within = places_within<T>,
+      .square_roots = square_roots<T>,
+      .row_minima = row_minima<T>,
+      .add_rows = add_rows<T>,
+      .encode = encode<T>,
+  };
+}
+
+template <class T>
 constexpr Loops<T> loops() {
   return {
       .range = range<T>,
@@ -38,6 +54,9 @@ constexpr Loops<T> loops() {
       .harvest_sums = harvest_sums<T>,
       .similarity = {similarity_loops<T, kProducts>(), similarity_loops<T, kCounts>(),
                      similarity_loops<T, kSquares>()},
+      .distances = distance_loops<T>(),
+      .screen = {screen, kScreenQueries, kScreenRows, kLanes<std::int32_t>, kLastByteCode,
+                 kSignedByteOffset},
   };
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/types.hpp"
+#include "simd/distance_types.hpp"
 #include "simd/similarity_types.hpp"
 
 namespace nearkin::simd {
@@ -29,6 +30,33 @@ struct SimilarityLoops {
 };
 
 template <class T>
+struct DistanceLoops {
+  int lanes;  // points in a strip
+  void (*fold_tile[kKindsOfFolds])(const Tile<T>&);
+  double (*fold_pair[kKindsOfFolds])(const T* a, const T* b, const double* weights, Offset columns);
+  // Writes, with padding, each place i at which sums[i] <= limits[i % period], and returns how many
+  // they are. `period` is whole strips and divides `size`.
+  Offset (*places_within)(const T* sums, Offset size, const T* limits, Offset period,
+                          Index* places);
+  void (*square_roots)(const T* values, Offset size, T* roots);
+  // The first lowest of each row of sums, whose width is whole strips.
+  void (*row_minima)(const T* sums, Offset rows, Offset width, Index* places, T* minima);
+  // Adds each weighted row, and then its weight, to its label's row of `sums`.
+  void (*add_rows)(const T* rows, Offset count, Offset columns, const Index* labels,
+                   const double* weights, double* sums, Offset stride);
+  double (*encode)(const Lattice&, const T* point, std::uint8_t* codes);
+};
+
+struct ScreenLoop {
+  void (*run)(const ScreenPass&);
+  int queries;  // in a pass
+  int rows;     // in one step of a pass
+  int lanes;    // rows in a strip
+  int last_code;
+  int query_offset;  // to take off each of a query's codes
+};
+
+template <class T>
 struct Range {
   T lowest;
   T highest;
@@ -51,6 +79,8 @@ struct Loops {
   Offset (*harvest_sums)(T* sums, Offset first, Offset count, T floor, T* scores, Index* places);
 
   SimilarityLoops<T> similarity[kKindsOfSums];
+  DistanceLoops<T> distances;
+  ScreenLoop screen;
 };
 
 struct LoopTable {
@@ -58,6 +88,6 @@ struct LoopTable {
   Loops<double> float64;
 };
 
-extern const LoopTable baseline_loops, avx2_loops, avx512_loops;
+extern const LoopTable baseline_loops, avx2_loops, avx512_loops, vnni_loops;
 
 }  // namespace nearkin::simd

@@ -108,7 +108,7 @@ V sqrt(V v) {
   return v;
 }
 
-// One bit for each lane of a comparison's result, lane 0 lowest.
+// The sign bit of each lane, as of a comparison's result, lane 0 lowest.
 template <class Mask>
 std::uint32_t bits(Mask mask) {
   [[maybe_unused]] constexpr bool narrow = sizeof mask[0] == 4;
@@ -120,7 +120,7 @@ std::uint32_t bits(Mask mask) {
   return narrow ? _mm_movemask_ps(__m128(mask)) : _mm_movemask_pd(__m128d(mask));
 #else
   std::uint32_t set = 0;
-  for (int lane = 0; lane < kLanesOf<Mask>; ++lane) set |= (mask[lane] & 1) << lane;
+  for (int lane = 0; lane < kLanesOf<Mask>; ++lane) set |= (mask[lane] < 0) << lane;
   return set;
 #endif
 }
@@ -172,6 +172,33 @@ int store_chosen(V v, std::uint32_t set, T* to) {
   return count;
 #endif
 }
+
+// Adds the products of the bytes of `a` and `b` to the lanes of `sums` that they lie in. The bytes
+// of `a` run from 0 to kLastByteCode, and those of `b` are such bytes less kSignedByteOffset.
+#if defined(__AVX512VNNI__)
+constexpr int kLastByteCode = 255, kSignedByteOffset = 128;
+
+inline void add_byte_products(Vec<std::int32_t>& sums, Vec<std::uint32_t> a, Vec<std::uint32_t> b) {
+  // Given the intrinsic, GCC copies every sum to another register and back.
+  auto in_register = sums;
+  asm("vpdpbusd %2, %1, %0" : "+v"(in_register) : "v"(a), "v"(b));
+  sums = in_register;
+}
+#else
+constexpr int kLastByteCode = 63, kSignedByteOffset = 0;
+
+inline void add_byte_products(Vec<std::uint16_t>& sums, Vec<std::uint32_t> a,
+                              Vec<std::uint32_t> b) {
+  using Pairs = Vec<std::uint16_t>;
+#if defined(__AVX512F__)
+  sums += Pairs(_mm512_maddubs_epi16(__m512i(a), __m512i(b)));
+#elif defined(__AVX2__)
+  sums += Pairs(_mm256_maddubs_epi16(__m256i(a), __m256i(b)));
+#else
+  sums += (Pairs(a) & 0xFF) * (Pairs(b) & 0xFF) + (Pairs(a) >> 8) * (Pairs(b) >> 8);
+#endif
+}
+#endif
 
 }  // namespace
 }  // namespace nearkin::simd
