@@ -33,7 +33,8 @@ format: $(VENV)/.group-lint
 	@$(BIN)/clang-format -i $(CPP)
 
 bench: $(VENV)/.built $(VENV)/.group-bench
-	$(BIN)/python -m pytest bench $(ARGS)
+	@# A forced BLAS kernel would handicap the peers.
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m pytest bench $(ARGS)
 
 clean:
 	rm -rf $(VENV) build dist

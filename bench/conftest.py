@@ -1,14 +1,10 @@
 """Times each job beside its peers, and ends with the table of ratios and peak memory."""
 
-import ctypes
-import gc
-import re
-import sys
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
+from memory import PeakMemory
 
 import nearkin as nk
 
@@ -22,26 +18,6 @@ class Lap:
 
 
 LAPS: dict[str, dict[str, Lap]] = defaultdict(dict)
-
-
-class PeakMemory:
-    """The rise of the process's resident memory, in MB. Only Linux can reset its peak."""
-
-    def __init__(self):
-        gc.collect()
-        if sys.platform == "linux":
-            ctypes.CDLL(None).malloc_trim(0)  # or freed pages would be reused unseen
-            Path("/proc/self/clear_refs").write_text("5")
-        self._start = self._peak()
-
-    def rise(self):
-        return self._peak() - self._start
-
-    @staticmethod
-    def _peak():
-        if sys.platform != "linux":
-            return float("nan")
-        return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024e-6
 
 
 @pytest.fixture

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 from pathlib import Path
 
@@ -6,6 +7,8 @@ from hypothesis import HealthCheck, settings
 
 from nearkin._kernels import kernels
 from nearkin._kernels.native import INSTRUCTION_SETS
+
+os.environ["MPLBACKEND"] = "Agg"
 
 settings.register_profile(
     "seeded",
@@ -49,3 +52,12 @@ def backend(request, monkeypatch):
 def target(request, monkeypatch):
     """Runs a test on each instruction set that this CPU has, and on Numba."""
     yield from _run_on(request.param, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def textbook():
+    """Reads a data set of "Data Mining for Business Analytics" from the dmba package."""
+    import pandas as pd
+
+    folder = Path(importlib.util.find_spec("dmba").origin).parent / "csvFiles"
+    return lambda name: pd.read_csv(folder / f"{name}.csv.gz")

@@ -2,6 +2,12 @@ from ._base.runtime import info as info
 from ._base.runtime import progress as progress
 from ._base.storage import load as load
 from ._base.storage import save as save
+from .neighbours.choosing import choose_k as choose_k
+from .neighbours.distances import pairwise_distances as pairwise_distances
+from .neighbours.kmeans import KMeans as KMeans
+from .neighbours.models import KNeighborsClassifier as KNeighborsClassifier
+from .neighbours.models import KNeighborsRegressor as KNeighborsRegressor
+from .neighbours.models import NearestNeighbors as NearestNeighbors
 from .recommenders.knn import ItemKNN as ItemKNN
 from .recommenders.knn import UserKNN as UserKNN
 from .recommenders.popular import Popular as Popular

@@ -78,11 +78,13 @@ def test_an_older_cpu_runs_no_newer_instruction(cpu, isa):
         X[np.random.default_rng(1).random(X.shape) < 0.5] = np.nan
         lists = [nk.ItemKNN(5, metric).fit(X.astype(dtype)).recommend().items
                  for metric in ("cosine", "pearson") for dtype in ("f4", "f8")]
+        lists += [nk.NearestNeighbors(algorithm=method).fit(np.nan_to_num(X)).kneighbors()[1]
+                  for method in ("kd_tree", "screened", "plain")]
         print(nk.info().isa, sum(map(len, lists)))
     """
     assert (
         python(code, "qemu-x86_64", "-cpu", cpu, OPENBLAS_CORETYPE="Nehalem").stdout
-        == f"{isa} 3600\n"
+        == f"{isa} 3870\n"
     )
 
 

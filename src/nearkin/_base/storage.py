@@ -41,10 +41,10 @@ def save(model: Saveable, path: str | os.PathLike[str]) -> None:
     tensors: dict[str, NDArray[Any]] = {}
     types: dict[str, str] = {}  # of the arrays that safetensors has no type for
     for name, array in arrays.items():
-        if array.dtype == object:
-            types[name] = "text"
+        if array.dtype.kind in "OU":
+            types[name] = "text" if array.dtype == object else "fixed text"
             tensors[name], tensors[f"{name}.lengths"] = _pack_text(array)
-        elif array.dtype.kind == "M":
+        elif array.dtype.kind in "mM":
             types[name] = array.dtype.name
             tensors[name] = array.astype(np.int64)
         else:
@@ -70,8 +70,9 @@ def load(path: str | os.PathLike[str]) -> Any:
                 raise ValueError(f"its format, {header['format']}, needs a newer nearkin")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         for name, kind in header["types"].items():
-            if kind == "text":
-                arrays[name] = _unpack_text(arrays[name], arrays.pop(f"{name}.lengths"))
+            if kind in ("text", "fixed text"):
+                text = _unpack_text(arrays[name], arrays.pop(f"{name}.lengths"))
+                arrays[name] = text if kind == "text" else text.astype(str)
             else:
                 arrays[name] = arrays[name].view(kind)
         if (model_class := _model_class(header["model"])) is None:

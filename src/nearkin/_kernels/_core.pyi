@@ -1,7 +1,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .protocol import Doubles, Indices, Job, Ranker, Reals, Rows, SimilarityRule
+from .protocol import (
+    Doubles,
+    Indices,
+    Job,
+    Minkowski,
+    Ranker,
+    Reals,
+    Rows,
+    Searcher,
+    SimilarityRule,
+    Tree,
+)
 
 _Arrays = tuple[NDArray[np.int64], Indices, Reals, int]
 
@@ -34,3 +45,20 @@ def neighbour_sums(
     job: Job,
     /,
 ) -> tuple[Doubles, Doubles]: ...
+def scan(
+    isa: InstructionSet, rows: Reals, metric: Minkowski, screened: bool, job: Job, /
+) -> Searcher: ...
+def tree(isa: InstructionSet, rows: Reals, metric: Minkowski, job: Job, /) -> Tree: ...
+def pairwise_distances(
+    isa: InstructionSet,
+    rows: Reals,
+    others: Reals,
+    metric: Minkowski,
+    squared: bool,
+    careful: bool,
+    job: Job,
+    /,
+) -> Reals: ...
+def assign_to_centres(
+    isa: InstructionSet, rows: Reals, weights: Doubles, centres: Reals, job: Job, /
+) -> tuple[Indices, Reals, Doubles]: ...

@@ -1,7 +1,18 @@
 """The kernels of the C++ extension, bound to one instruction set."""
 
 from . import _core
-from .protocol import Job, Ranker, Reals, Rows, SimilarityRule
+from .protocol import (
+    Doubles,
+    Indices,
+    Job,
+    Minkowski,
+    Ranker,
+    Reals,
+    Rows,
+    Searcher,
+    SimilarityRule,
+    Tree,
+)
 
 # Those that this CPU can run, the widest last.
 INSTRUCTION_SETS = {isa.name: isa for isa in _core.usable_instruction_sets()}
@@ -32,3 +43,19 @@ class NativeKernels:
         return _core.ranker(self._isa, sources, job)
 
     neighbour_sums = staticmethod(_core.neighbour_sums)
+
+    def scan(self, rows: Reals, metric: Minkowski, screened: bool, job: Job) -> Searcher:
+        return _core.scan(self._isa, rows, metric, screened, job)
+
+    def tree(self, rows: Reals, metric: Minkowski, job: Job) -> Tree:
+        return _core.tree(self._isa, rows, metric, job)
+
+    def pairwise_distances(
+        self, rows: Reals, others: Reals, metric: Minkowski, squared: bool, careful: bool, job: Job
+    ) -> Reals:
+        return _core.pairwise_distances(self._isa, rows, others, metric, squared, careful, job)
+
+    def assign_to_centres(
+        self, rows: Reals, weights: Doubles, centres: Reals, job: Job
+    ) -> tuple[Indices, Reals, Doubles]:
+        return _core.assign_to_centres(self._isa, rows, weights, centres, job)

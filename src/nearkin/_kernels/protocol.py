@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Indices = NDArray[np.int32]
 Reals = NDArray[np.floating[Any]]  # float32 or float64, the same throughout one call
 Doubles = NDArray[np.float64]
+Neighbours = tuple[Doubles, NDArray[np.int64]]  # distances and indices, queries x k
 
 
 class Rows(NamedTuple):
@@ -94,6 +95,27 @@ class Ranker(Protocol):
         """One user's items and scores, without padding."""
 
 
+class Minkowski(NamedTuple):
+    """The distance (sum of w |a - b|^p)^(1 / p), for p from 1 to infinity and positive weights."""
+
+    p: float
+    weights: Doubles | None = None
+
+
+class Searcher(Protocol):
+    def search(self, queries: Reals, k: int, skip_self: bool, job: Job, /) -> Neighbours:
+        """The k nearest rows of each query, nearest first, with ties to the lower index.
+
+        Distances are computed in float64. With `skip_self`, query i is row i, which is then
+        left out of its answer.
+        """
+
+
+class Tree(Searcher, Protocol):
+    def rows(self) -> Reals:
+        """The rows that it was made from, of which it holds its own copy."""
+
+
 class Kernels(Protocol):
     backend: str
     isa: str
@@ -127,4 +149,24 @@ class Kernels(Protocol):
 
         They run over the columns that row `targets[p]` of `similarity` and row `others[p]` of
         `ratings` share: the `limit` of highest positive similarity. The row -1 is empty.
+        """
+
+    # Dense matrices are C-contiguous and finite.
+
+    def scan(self, rows: Reals, metric: Minkowski, screened: bool, job: Job) -> Searcher:
+        """Looks at every row, through a cheap lower bound if `screened`. It keeps `rows` itself."""
+
+    def tree(self, rows: Reals, metric: Minkowski, job: Job) -> Tree: ...
+
+    def pairwise_distances(
+        self, rows: Reals, others: Reals, metric: Minkowski, squared: bool, careful: bool, job: Job
+    ) -> Reals:
+        """`squared` is for p = 2. Only if `careful` may squares be out of the values' range."""
+
+    def assign_to_centres(
+        self, rows: Reals, weights: Doubles, centres: Reals, job: Job
+    ) -> tuple[Indices, Reals, Doubles]:
+        """Each row's nearest centre, the lower on a tie, and its squared distance.
+
+        Then a row for each centre: the weighted sum of its rows, followed by their weight.
         """

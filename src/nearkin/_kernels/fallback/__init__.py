@@ -1,7 +1,7 @@
 """The kernels in Numba: the plain algorithms, which also serve as their specification."""
 
 from ..protocol import Job, Rows
-from . import scoring, similarity
+from . import neighbours, scoring, similarity
 
 
 class NumbaKernels:
@@ -15,3 +15,7 @@ class NumbaKernels:
     top_similarities_to = staticmethod(similarity.top_similarities_to)
     ranker = staticmethod(scoring.ListRanker)
     neighbour_sums = staticmethod(scoring.neighbour_sums)
+    scan = staticmethod(neighbours.Scan)
+    tree = staticmethod(neighbours.Tree)
+    pairwise_distances = staticmethod(neighbours.pairwise_distances)
+    assign_to_centres = staticmethod(neighbours.assign_to_centres)

@@ -13,19 +13,33 @@ from ..protocol import Indices, Job, Reals, Rows
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+# Threads come from Python: Numba's own threading layers break under fork or concurrent callers.
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
-    # Threads come from Python: Numba's own threading layers break under fork or concurrent callers.
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be added in any order, so that they can be vectorised."""
+    return cast(Function, numba.njit(fastmath={"reassoc"}, **_OPTIONS)(function))
+
+
+def read_only(array: Array) -> Array:
+    """Numba would compile once more for each mix of writable and read-only arguments."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def frozen(rows: Rows) -> Rows:
-    """Read-only views. Numba would compile once more for each mix of writable and read-only."""
-    arrays: list[NDArray[Any]] = [array.view() for array in rows[:3]]
-    for array in arrays:
-        array.flags.writeable = False
-    return Rows(arrays[0], arrays[1], arrays[2], rows.columns)
+    return Rows(
+        read_only(rows.starts), read_only(rows.indices), read_only(rows.values), rows.columns
+    )
 
 
 def in_blocks(size: int, job: Job, work: Callable[[int, int], Result]) -> list[Result]:

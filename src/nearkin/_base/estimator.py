@@ -1,0 +1,110 @@
+"""What the models for tables share: scikit-learn's conventions, checks of columns, and saving."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._kernels.protocol import Doubles
+from .dense import as_table, column_names
+from .storage import Arrays, Saveable
+
+
+class Estimator(BaseEstimator, Saveable):  # type: ignore[misc]
+    n_features_in_: int
+    feature_names_in_: NDArray[Any]
+
+    @contextmanager
+    def _fitting(self, X: Any) -> Iterator[tuple[Self, Any]]:
+        """A draft to fit, and the table. The model becomes the draft only if all goes well."""
+        draft, table = copy.copy(self), as_table(X)
+        names = column_names(table)
+        draft.__dict__.pop("feature_names_in_", None)
+        draft.n_features_in_ = table.shape[1]
+        if names and all(isinstance(name, str) for name in names):
+            draft.feature_names_in_ = np.array(names, object)
+        yield draft, table
+        self.__dict__ = draft.__dict__
+
+    def _check_fitted(self) -> None:
+        if "n_features_in_" not in vars(self):
+            check_is_fitted(self)
+
+    def _as_fitted_table(self, X: Any) -> Any:
+        """The table, checked to have the columns of the fit."""
+        self._check_fitted()
+        table = as_table(X)
+        fitted_names = vars(self).get("feature_names_in_")
+        names = None if fitted_names is None else fitted_names.tolist()
+        if table.shape[1] != self.n_features_in_ or column_names(table) != names:
+            validate_data(self, table, reset=False, skip_check_array=True)  # words the error
+        return table
+
+    # Saving: the parameters, the public fitted attributes, and what `_private_arrays` adds.
+
+    def _private_arrays(self) -> Arrays:
+        return {}
+
+    def _restore(self, arrays: Arrays) -> None:
+        """Check the fitted attributes that came from a file, and rebuild the private ones."""
+
+    def _to_saved(self) -> tuple[dict[str, Any], Arrays]:
+        self._check_fitted()
+        arrays = dict(self._private_arrays())
+        parameters = {
+            name: _as_json(name, value) for name, value in self.get_params(deep=False).items()
+        }
+        fitted: dict[str, Any] = {}
+        for name, value in vars(self).items():
+            if name.endswith("_") and not name.startswith("_"):
+                (arrays if isinstance(value, np.ndarray) else fitted)[name] = value
+        return {"parameters": parameters, "fitted": fitted}, arrays
+
+    @classmethod
+    def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
+        model = cls(**{name: _from_json(value) for name, value in facts["parameters"].items()})
+        for name, value in {**facts["fitted"], **arrays}.items():
+            if name.endswith("_") and not name.startswith("_"):
+                setattr(model, name, value)
+        model._restore(arrays)
+        return model
+
+
+def _as_json(name: str, value: Any) -> Any:
+    if isinstance(value, np.random.RandomState):
+        state = value.get_state(legacy=True)
+        return {"random state": [np.asarray(part).tolist() for part in state]}
+    if hasattr(value, "items") and not hasattr(value, "columns"):  # a mapping or a pandas Series
+        return {"pairs": list(value.items())}
+    if hasattr(value, "__array__") and not np.isscalar(value):
+        array = np.asarray(value)
+        return {"array": array.tolist(), "dtype": array.dtype.str}
+    if not (value is None or np.isscalar(value) or isinstance(value, list | tuple)):
+        raise TypeError(f"save cannot hold the parameter {name}={value!r}; pickle can")
+    return [_as_json(name, part) for part in value] if isinstance(value, list | tuple) else value
+
+
+def _from_json(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_from_json(part) for part in value]
+    if not isinstance(value, dict):
+        return value
+    if "random state" in value:
+        generator = np.random.RandomState()
+        generator.set_state(tuple(value["random state"]))
+        return generator
+    return dict(value["pairs"]) if "pairs" in value else np.array(value["array"], value["dtype"])
+
+
+def as_sample_weight(sample_weight: Any, rows: int) -> Doubles:
+    weights = np.asarray(1 if sample_weight is None else sample_weight, np.float64)
+    if weights.shape not in ((), (rows,)):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, but X has {rows} rows")
+    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise ValueError("sample_weight must be finite and not negative, and not all weights zero")
+    return np.full(rows, weights)

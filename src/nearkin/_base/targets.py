@@ -1,0 +1,55 @@
+"""The targets of a supervised model, checked."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import column_or_1d
+
+from .._kernels.protocol import Doubles
+from .dense import as_matrix
+
+
+def as_numbers(y: Any, rows: int) -> Doubles:
+    """A float64 copy, with a column for each output if it came so."""
+    targets = _as_array(y, rows)
+    if targets.ndim > 2 or targets.size == 0:
+        raise ValueError(f"y must be one column or several, not of the shape {targets.shape}")
+    values = as_matrix(targets.reshape(rows, -1), "y").values
+    return values.astype(np.float64).reshape(targets.shape)
+
+
+def as_classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The sorted classes, and each row's place among them."""
+    import pandas as pd
+
+    labels = _as_array(y, rows)
+    if labels.ndim != 1:
+        labels = column_or_1d(labels, warn=True)
+    codes, classes = pd.factorize(labels)  # by hashing: np.unique would sort every row's text
+    if codes.min() < 0:
+        raise ValueError(f"y has NaN or no label in row {codes.argmin()}: fill it or drop the row")
+    if classes.dtype == object and not all(isinstance(label, str) for label in classes):
+        if any(isinstance(label, str) for label in classes):
+            raise ValueError("Unknown label type: y mixes text with other labels")
+        classes = np.array(classes.tolist())
+    if classes.dtype.kind == "f" and not np.all(
+        np.isfinite(classes) & (classes == np.floor(classes))
+    ):
+        raise ValueError(
+            "Unknown label type: y is continuous, or has infinity. Use a regressor, "
+            "or give the classes as text"
+        )
+    order = np.argsort(classes)
+    return classes[order].astype(
+        labels.dtype if labels.dtype.kind == "U" else classes.dtype
+    ), np.argsort(order)[codes]
+
+
+def _as_array(y: Any, rows: int) -> NDArray[Any]:
+    if y is None:
+        raise ValueError("this model requires y to be passed, but the target y is None")
+    targets = np.asarray(y)
+    if targets.ndim == 0 or len(targets) != rows:
+        raise ValueError(f"X has {rows} rows, but y has the shape {targets.shape}")
+    return targets
