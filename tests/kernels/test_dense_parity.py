@@ -128,3 +128,10 @@ def test_assigning_rows_to_centres(count, dtype):
     np.testing.assert_array_equal(
         totals, (np.eye(count)[labels].T * weights) @ np.c_[X, np.ones(5003)]
     )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_huge_weight_saves_tiny_differences_from_underflow(method):
+    X = np.array([[0.0], [3e-161]]) * np.ones(36)
+    model = nk.NearestNeighbors(1, algorithm=method, feature_weights=np.full(36, 1e190))
+    np.testing.assert_allclose(model.fit(X).kneighbors()[0], 18e-66, rtol=1e-13)

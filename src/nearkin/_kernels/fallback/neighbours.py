@@ -21,7 +21,8 @@ def _distance(a: Reals, b: Reals, p: float, weights: Doubles) -> float:
     if p == 1:
         return _sum_of_powers(a, b, weights, False)
     squares = _sum_of_powers(a, b, weights, True) if p == 2 else 0.0
-    if 1e-280 < squares < 1e280:
+    # The sum may square a difference before it applies a weight, which can be as large as 1e200.
+    if 1e-90 < squares < 1e280:
         return float(np.sqrt(squares))
     # Relative to the largest difference, no power overflows or vanishes.
     largest = total = 0.0
