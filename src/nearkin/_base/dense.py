@@ -1,6 +1,8 @@
 """From any table of numbers that a user may pass to the checked matrix that kernels can trust."""
 
 import math
+import sys
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,13 +21,16 @@ class Matrix(NamedTuple):
 
 def column_names(X: Any) -> list[Any] | None:
     """Of a pandas, Polars or Arrow table; None for anything else."""
-    names = getattr(X, "column_names", None) or getattr(X, "columns", None)
+    # Asked of the type, since pandas offers each column as an attribute too.
+    names = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", None)
     return None if names is None else list(names)
 
 
 def as_table(X: Any, name: str = "X") -> Any:
     """A frame as it is, and anything else as an array, with two dimensions that are not empty."""
-    if hasattr(X, "toarray"):  # SciPy sparse
+    if hasattr(type(X), "collect"):
+        raise TypeError(f"{name} is a lazy frame: call its collect() first")
+    if hasattr(type(X), "toarray"):  # SciPy sparse
         checks.fits_in_memory(
             8 * math.prod(X.shape), f"{name} as a dense matrix", "reduce its columns"
         )
@@ -62,25 +67,43 @@ def as_matrix(table: Any, name: str = "X", used: NDArray[np.intp] | None = None)
         kind = "Complex" if values.dtype.kind == "c" else "Date and time"
         raise ValueError(f"{kind} data not supported: {name} must hold real numbers")
     narrow = values.dtype.kind == "f" and values.dtype.itemsize <= 4
-    values = np.ascontiguousarray(values, np.float32 if narrow else np.float64)
+    try:
+        values = np.ascontiguousarray(values, np.float32 if narrow else np.float64)
+    except (TypeError, ValueError, OverflowError):
+        _name_a_non_number(values, name, labels, used)
+        raise
 
     largest = _largest(values)
     if not largest < np.inf:
         row, column = np.argwhere(~np.isfinite(values))[0].tolist()
         what = "NaN" if np.isnan(values[row, column]) else "infinity"
-        column = column if used is None else int(used[column])
         raise ValueError(
-            f"{name} has {what} in row {row}, column {labels[column] if labels else column!r}: "
-            "fill it or drop the row"
+            f"{name} has {what} in {_cell(row, column, labels, used)}: fill it or drop the row"
         )
     return Matrix(values, largest)
 
 
+def _cell(row: int, column: int, labels: list[Any] | None, used: NDArray[np.intp] | None) -> str:
+    column = column if used is None else int(used[column])
+    return f"row {row}, column {labels[column] if labels else column!r}"
+
+
+def _name_a_non_number(
+    values: NDArray[Any], name: str, labels: list[Any] | None, used: NDArray[np.intp] | None
+) -> None:
+    for row, cells in enumerate(values):
+        for column, value in enumerate(cells.tolist()):
+            try:
+                float("nan" if value is None else value)
+            except (TypeError, ValueError, OverflowError) as error:
+                kind = TypeError if isinstance(error, TypeError) else ValueError
+                cell = _cell(row, column, labels, used)
+                raise kind(f"{name} needs a number in {cell}: {error}") from None
+
+
 def _largest(values: Reals) -> float:
-    flat, step = (
-        values.reshape(-1),
-        1 << 17,
-    )  # a block is read twice, from the cache the second time
+    # A block is read twice, from the cache the second time.
+    flat, step = values.reshape(-1), 1 << 17
     blocks = (flat[begin : begin + step] for begin in range(0, len(flat), step))
     if len(flat) <= step:
         return float(np.abs(flat).max())
@@ -90,9 +113,13 @@ def _largest(values: Reals) -> float:
 def _from_frame(table: Any, name: str, used: NDArray[np.intp] | None) -> NDArray[Any]:
     import narwhals as nw
 
+    if type(table).__name__ == "RecordBatch":  # of Arrow's types, Narwhals takes only tables
+        table = sys.modules["pyarrow"].table(table)
     frame = nw.from_native(table, eager_only=True)
     frame = frame if used is None else frame[:, used.tolist()]
     for column, dtype in frame.schema.items():
+        if dtype == nw.Unknown and hasattr(frame.get_column(column).to_native(), "sparse"):
+            continue  # pandas' sparse columns, as get_dummies can make them
         if not (dtype.is_numeric() or dtype in (nw.Boolean, nw.Object)):
             raise ValueError(
                 f"column {column!r} of {name} is {dtype}, and distances need numbers: "
@@ -100,5 +127,6 @@ def _from_frame(table: Any, name: str, used: NDArray[np.intp] | None) -> NDArray
             )
     values: NDArray[Any] = frame.to_numpy()
     if values.dtype == object:  # booleans among numbers, or blanks in integers
-        values = frame.select(nw.all().cast(nw.Float64)).to_numpy()
+        with suppress(TypeError, ValueError, OverflowError):  # the caller names the cell
+            values = frame.select(nw.all().cast(nw.Float64)).to_numpy()
     return values

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from typing import Any, Self
 
 import numpy as np
@@ -23,10 +24,9 @@ class Estimator(BaseEstimator, Saveable):  # type: ignore[misc]
     def _fitting(self, X: Any) -> Iterator[tuple[Self, Any]]:
         """A draft to fit, and the table. The model becomes the draft only if all goes well."""
         draft, table = copy.copy(self), as_table(X)
-        names = column_names(table)
         draft.__dict__.pop("feature_names_in_", None)
         draft.n_features_in_ = table.shape[1]
-        if names and all(isinstance(name, str) for name in names):
+        if names := _text_names(table):
             draft.feature_names_in_ = np.array(names, object)
         yield draft, table
         self.__dict__ = draft.__dict__
@@ -41,7 +41,7 @@ class Estimator(BaseEstimator, Saveable):  # type: ignore[misc]
         table = as_table(X)
         fitted_names = vars(self).get("feature_names_in_")
         names = None if fitted_names is None else fitted_names.tolist()
-        if table.shape[1] != self.n_features_in_ or column_names(table) != names:
+        if table.shape[1] != self.n_features_in_ or _text_names(table) != names:
             validate_data(self, table, reset=False, skip_check_array=True)  # words the error
         return table
 
@@ -63,16 +63,35 @@ class Estimator(BaseEstimator, Saveable):  # type: ignore[misc]
         for name, value in vars(self).items():
             if name.endswith("_") and not name.startswith("_"):
                 (arrays if isinstance(value, np.ndarray) else fitted)[name] = value
-        return {"parameters": parameters, "fitted": fitted}, arrays
+        dates = {}
+        for name, array in list(arrays.items()):
+            if array.dtype == object and all(isinstance(value, date) for value in array):
+                dates[name] = [value.isoformat() for value in arrays.pop(name)]
+            elif array.dtype.kind not in "biufmMU" and not all(isinstance(v, str) for v in array):
+                raise TypeError(f"save cannot hold {name} such as {array[0]!r}; pickle can")
+        return {"parameters": parameters, "fitted": fitted, "dates": dates}, arrays
 
     @classmethod
     def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
         model = cls(**{name: _from_json(value) for name, value in facts["parameters"].items()})
+        dates = {name: _as_dates(texts) for name, texts in facts.get("dates", {}).items()}
+        arrays = {**arrays, **dates}
         for name, value in {**facts["fitted"], **arrays}.items():
             if name.endswith("_") and not name.startswith("_"):
                 setattr(model, name, value)
         model._restore(arrays)
         return model
+
+
+def _text_names(table: Any) -> list[str] | None:
+    names = column_names(table)
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def _as_dates(texts: list[str]) -> NDArray[Any]:
+    import pandas as pd
+
+    return np.array([pd.Timestamp(t) if "T" in t else date.fromisoformat(t) for t in texts], object)
 
 
 def _as_json(name: str, value: Any) -> Any:
@@ -81,6 +100,8 @@ def _as_json(name: str, value: Any) -> Any:
         return {"random state": [np.asarray(part).tolist() for part in state]}
     if hasattr(value, "items") and not hasattr(value, "columns"):  # a mapping or a pandas Series
         return {"pairs": list(value.items())}
+    if isinstance(value, range):
+        return list(value)
     if hasattr(value, "__array__") and not np.isscalar(value):
         array = np.asarray(value)
         return {"array": array.tolist(), "dtype": array.dtype.str}
@@ -98,7 +119,9 @@ def _from_json(value: Any) -> Any:
         generator = np.random.RandomState()
         generator.set_state(tuple(value["random state"]))
         return generator
-    return dict(value["pairs"]) if "pairs" in value else np.array(value["array"], value["dtype"])
+    if "pairs" in value:
+        return {tuple(key) if isinstance(key, list) else key: part for key, part in value["pairs"]}
+    return np.array(value["array"], value["dtype"])
 
 
 def as_sample_weight(sample_weight: Any, rows: int) -> Doubles:

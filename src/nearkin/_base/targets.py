@@ -26,13 +26,19 @@ def as_classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
     labels = _as_array(y, rows)
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
+    if not labels.dtype.isnative:
+        labels = labels.astype(labels.dtype.newbyteorder())
+    if labels.dtype.kind == "T" or labels.dtype == np.float16:  # pandas and `save` lack these
+        labels = labels.astype(object)
     codes, classes = pd.factorize(labels)  # by hashing: np.unique would sort every row's text
     if codes.min() < 0:
         raise ValueError(f"y has NaN or no label in row {codes.argmin()}: fill it or drop the row")
     if classes.dtype == object and not all(isinstance(label, str) for label in classes):
         if any(isinstance(label, str) for label in classes):
             raise ValueError("Unknown label type: y mixes text with other labels")
-        classes = np.array(classes.tolist())
+        if all(np.isscalar(label) for label in classes):
+            typed = np.array(classes.tolist())
+            classes = typed if typed.tolist() == classes.tolist() else classes  # none may round
     if classes.dtype.kind == "f" and not np.all(
         np.isfinite(classes) & (classes == np.floor(classes))
     ):
@@ -40,7 +46,10 @@ def as_classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
             "Unknown label type: y is continuous, or has infinity. Use a regressor, "
             "or give the classes as text"
         )
-    order = np.argsort(classes)
+    try:
+        order = np.argsort(classes)
+    except TypeError as error:
+        raise TypeError(f"y's labels cannot be sorted, so give them as text: {error}") from None
     return classes[order].astype(
         labels.dtype if labels.dtype.kind == "U" else classes.dtype
     ), np.argsort(order)[codes]
@@ -52,4 +61,11 @@ def _as_array(y: Any, rows: int) -> NDArray[Any]:
     targets = np.asarray(y)
     if targets.ndim == 0 or len(targets) != rows:
         raise ValueError(f"X has {rows} rows, but y has the shape {targets.shape}")
+    if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
+        return np.where(y.mask, np.array(None), targets)
+    if targets.dtype.kind == "U" and isinstance(y, list | tuple):
+        # Among text, NumPy turns NaN into "nan" and 1 into "1".
+        given = np.array(y, object)
+        if not all(issubclass(kind, str) for kind in set(map(type, given.flat))):
+            return given
     return targets

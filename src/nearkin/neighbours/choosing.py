@@ -2,21 +2,25 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import length_hint
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import LeaveOneOut, check_cv
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, indexable
 
 from .._base import charts, checks
-from .._base.dense import as_table
+from .._base.dense import as_table, column_names
 from .._base.targets import as_classes, as_numbers
 from .._kernels.protocol import Doubles
 from . import voting
+from .counts import sorted_counts
 from .models import Predictor
+from .space import Space
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,22 +71,22 @@ def choose_k(
         The table's `error` is the error rate or the mean squared error, as the mean of the folds;
         `std_error` is that mean's standard error. Then comes `accuracy` or `rmse`.
     """
-    model = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    model = estimator
+    while isinstance(model, Pipeline):
+        model = model[-1]
     if not isinstance(model, Predictor):
         raise TypeError(
             f"choose_k takes nearkin's KNeighborsClassifier or KNeighborsRegressor, not {model!r}"
         )
-    wanted = sorted(
-        {checks.whole_number("each of ks", k) for k in (range(1, 21) if ks is None else ks)}
-    )
-    if not wanted:
-        raise ValueError("ks is empty")
+    wanted = sorted_counts(range(1, 21) if ks is None else ks)
 
     fold_errors = []
     for fold in _folds(estimator, X, y, cv, validation, groups):
         errors, row_spreads = _errors(estimator, fold, wanted, may_shorten=ks is None)
         wanted = wanted[: len(errors)]
         fold_errors.append(errors)
+    if not fold_errors:
+        raise ValueError("cv gives no folds")
     by_fold = np.array([errors[: len(wanted)] for errors in fold_errors])
     error = by_fold.mean(axis=0)
     spread = by_fold.std(axis=0, ddof=1) / len(by_fold) ** 0.5 if len(by_fold) > 1 else row_spreads
@@ -96,6 +100,12 @@ def _folds(estimator: Any, X: Any, y: Any, cv: Any, validation: Any, groups: Any
     if validation is not None:
         if cv is not None:
             raise ValueError("give cv or validation, not both")
+        if not isinstance(validation, tuple | list) or len(validation) != 2:
+            raise TypeError("validation must be a pair, (X, y)")
+        if is_classifier(estimator):
+            known, met = (as_classes(part, _length(part))[0] for part in (y, validation[1]))
+            if np.all(_places(met, known) < 0):
+                raise ValueError(f"validation has none of y's classes: it has {met}, and y {known}")
         yield X, y, *validation
         return
     if isinstance(cv, str):
@@ -104,12 +114,33 @@ def _folds(estimator: Any, X: Any, y: Any, cv: Any, validation: Any, groups: Any
     if isinstance(cv, LeaveOneOut) and not isinstance(estimator, Pipeline):
         yield X, y, None, y  # one search, in which each row is left out of its own answer
         return
-    X, y = as_table(X), np.asarray(y)
-    strata = as_classes(y, X.shape[0])[1] if is_classifier(estimator) else y
+    # Checked before the split, so that an error names the caller's row and not a fold's.
+    if isinstance(estimator, Pipeline):
+        (X,) = indexable(X)  # its first step may want text or a sparse matrix
+    else:
+        X = as_table(X)
+        names, columns = column_names(X), X.shape[1]
+        Space.of(estimator.metric, estimator.p, estimator.feature_weights, names, columns).points(X)
+    strata: NDArray[Any]
+    if is_classifier(estimator):
+        classes, strata = as_classes(y, _length(X))
+        y = classes[strata]
+    else:
+        y = strata = as_numbers(y, _length(X))
     for train, test in check_cv(cv, strata, classifier=is_classifier(estimator)).split(
         X, strata, groups
     ):
         yield _safe_indexing(X, train), y[train], _safe_indexing(X, test), y[test]
+
+
+def _length(rows: Any) -> int:
+    return int(rows.shape[0]) if getattr(rows, "shape", ()) else length_hint(rows)
+
+
+def _places(labels: NDArray[Any], classes: NDArray[Any]) -> voting.Codes:
+    """Each label's place among the classes, or -1. As in Python, True is 1."""
+    places = {label: place for place, label in enumerate(pd.Index(classes))}
+    return np.array([places.get(label, -1) for label in pd.Index(labels)], np.intp)
 
 
 def _errors(
@@ -132,11 +163,15 @@ def _errors(
     # The neighbours for k are the first k of those for any larger k.
     distances, indices = model.kneighbors(X_test, ks[-1])
     targets = model._targets[indices]
+    truth: NDArray[Any]
     if classifying := is_classifier(model):
         classes, codes = as_classes(y_test, len(targets))
-        truth = pd.Index(model.classes_).get_indexer(pd.Index(classes))[codes]
+        truth = _places(classes, model.classes_)[codes]
     else:
-        truth = as_numbers(y_test, len(targets)).reshape(targets[:, 0].shape)
+        truth = as_numbers(y_test, len(targets))
+        if truth.size != targets[:, 0].size:
+            raise ValueError("y and validation's y differ in their number of columns")
+        truth = truth.reshape(targets[:, 0].shape)
     results = []
     for k in ks:
         weights = voting.vote_weights(distances[:, :k], model.weights)

@@ -11,12 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from .._base import charts, checks
-from .._base.dense import as_matrix, as_table
+from .._base.dense import as_matrix, as_table, column_names
 from .._base.estimator import Estimator, as_sample_weight
 from .._base.runtime import running, thread_count
 from .._base.storage import Arrays
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Indices, Job, Minkowski, Reals
+from .counts import sorted_counts
 from .space import Space
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _EUCLIDEAN = Space(cosine=False, p=2, used=None, weights=None)
+_HEAVIEST = 1e30  # beyond it a weighted sum of squares could overflow
 
 
 class Clustering(NamedTuple):
@@ -77,7 +79,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
             rows = _points(table)
             weights = as_sample_weight(sample_weight, len(rows))
             if k > (counted := np.count_nonzero(weights)):
-                raise ValueError(f"n_clusters is {k}, but X has only n_samples = {counted} rows")
+                which = "rows" if counted == len(rows) else "rows whose sample_weight is not 0"
+                raise ValueError(f"n_clusters is {k}, but X has only n_samples = {counted} {which}")
+            if weights.max() > _HEAVIEST:
+                raise ValueError(f"sample_weight goes beyond {_HEAVIEST:g}: rescale it")
+            names = None if isinstance(self.init, str) else column_names(self.init)
+            if names and column_names(table) not in (None, names):
+                raise ValueError(f"X has the columns {column_names(table)}, but init has {names}")
             tolerance = self.tol and self.tol * _mean_variance(rows, weights, job)
             starts = self._starts(rows, weights, Job(job.threads))
             best = min(
@@ -105,9 +113,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         """The inertia of a copy of this model for each number of clusters."""
         import pandas as pd
 
-        counts = sorted({checks.whole_number("each of ks", k) for k in ks})
-        if not counts:
-            raise ValueError("ks is empty")
+        counts = sorted_counts(ks)
         fits = (
             clone(self).set_params(n_clusters=k).fit(X, sample_weight=sample_weight) for k in counts
         )
@@ -120,13 +126,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
     def _starts(self, rows: Reals, weights: Doubles, job: Job) -> Iterable[Reals]:
         k, random = self.n_clusters, check_random_state(self.random_state)
         restarts = None if self.n_init == "auto" else checks.whole_number("n_init", self.n_init)
-        if not isinstance(self.init, str):
-            centres = _points(as_table(self.init, "init"), "init").astype(rows.dtype)
+        if not (isinstance(self.init, str) or callable(self.init)):
+            centres = _points(as_table(self.init, "init"), "init", may_be_tiny=True)
             if centres.shape != (k, rows.shape[1]):
                 raise ValueError(
                     f"init must have the shape {k, rows.shape[1]}, not {centres.shape}"
                 )
-            return [centres]
+            return [centres.astype(rows.dtype)]
         checks.one_of("init", self.init, ("k-means++", "random"))
         if self.init == "k-means++":
             return (_spread_out(rows, weights, k, random, job) for _ in range(restarts or 1))
@@ -137,7 +143,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         )
 
     def _with_centres(self, X: Any) -> tuple[Reals, Reals]:
-        rows = _points(self._as_fitted_table(X))
+        rows = _points(self._as_fitted_table(X), may_be_tiny=True)
         dtype = np.result_type(rows, self.cluster_centers_)
         return rows.astype(dtype, copy=False), np.ascontiguousarray(self.cluster_centers_, dtype)
 
@@ -180,9 +186,9 @@ class Elbow:
         return f"{self.table.to_string(index=False)}\nelbow at k = {self.best_k}"
 
 
-def _points(table: Any, name: str = "X") -> Reals:
+def _points(table: Any, name: str = "X", may_be_tiny: bool = False) -> Reals:
     values, largest = _EUCLIDEAN.points(table, name)
-    if not _EUCLIDEAN.moderate(largest, 1e130):
+    if not _EUCLIDEAN.moderate(max(largest, 1) if may_be_tiny else largest, 1e130):
         raise ValueError(f"{name}'s values, of size {largest:g}, cannot be squared: rescale them")
     return values
 
@@ -201,7 +207,7 @@ def _mean_variance(rows: Reals, weights: Doubles, job: Job) -> float:
 def _spread_out(
     rows: Reals, weights: Doubles, k: int, random: np.random.RandomState, job: Job
 ) -> Reals:
-    """Greedy k-means++: of a few rows drawn by squared distance, each step takes the most useful."""
+    """Greedy k-means++: of a few rows drawn by squared distance, each step takes the best."""
     chosen: list[int] = []
     nearest = np.full(len(rows), np.inf, rows.dtype)
     for step in range(k):

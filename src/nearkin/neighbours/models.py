@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 
 from .._base import checks
-from .._base.dense import as_matrix, as_table
+from .._base.dense import as_matrix, as_table, column_names
 from .._base.estimator import Estimator
 from .._base.runtime import running, thread_count
 from .._base.storage import Arrays
@@ -57,23 +57,30 @@ class _Neighbours(Estimator):
         with running("Finding neighbours", self.n_jobs) as job:
             return index.search(queries, k, job)
 
-    def _space(self) -> Space:
+    def _fit_rows(self, table: Any) -> None:
         checks.whole_number("n_neighbors", self.n_neighbors)
         checks.one_of("algorithm", self.algorithm, ALGORITHMS)
-        names = vars(self).get("feature_names_in_")
-        return Space.of(self.metric, self.p, self.feature_weights, names, self.n_features_in_)
-
-    def _fit_rows(self, table: Any) -> None:
-        space = self._space()
+        names = column_names(table)
+        space = Space.of(self.metric, self.p, self.feature_weights, names, self.n_features_in_)
         with running("Arranging rows", self.n_jobs) as job:
             self._index = Index(space.points(table).values, space, self.algorithm, job)
         self.n_samples_fit_ = self._index.size
 
     def _private_arrays(self) -> Arrays:
-        return {"points": self._index.points()}
+        # The metric of the fit: the parameters may have been set anew since.
+        space = self._index.space
+        return {
+            "points": self._index.points(),
+            "metric": np.array([space.cosine, space.p]),
+            "column weights": space.all_weights(self.n_features_in_),
+        }
 
     def _restore(self, arrays: Arrays) -> None:
-        space, points = self._space(), as_matrix(as_table(arrays["points"])).values
+        checks.one_of("algorithm", self.algorithm, ALGORITHMS)
+        cosine, p = arrays["metric"].tolist()
+        metric = "cosine" if cosine else "minkowski"
+        space = Space.of(metric, p, arrays["column weights"], None, self.n_features_in_)
+        points = as_matrix(as_table(arrays["points"])).values
         columns = self.n_features_in_ if space.used is None else len(space.used)
         if points.shape != (self.n_samples_fit_, columns):
             raise ValueError("its rows do not have the shape that it states")
@@ -147,7 +154,7 @@ class Predictor(_Neighbours):
     def fit(self, X: Any, y: Any) -> Self:
         """Keep a copy of the rows of `X` and their targets."""
         if not callable(self.weights):
-            checks.one_of("weights", self.weights, ("uniform", "distance", None))
+            checks.one_of("weights", self.weights, voting.NAMES)
         with self._fitting(X) as (draft, table):
             draft._fit_targets(y, table.shape[0])
             draft._fit_rows(table)

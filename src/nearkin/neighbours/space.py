@@ -42,6 +42,12 @@ class Space:
             None if all_one else weights[used],
         )
 
+    def all_weights(self, columns: int) -> Doubles:
+        weights = np.zeros(columns)
+        used = slice(None) if self.used is None else self.used
+        weights[used] = 1 if self.weights is None else self.weights
+        return weights
+
     @property
     def minkowski(self) -> Minkowski:
         return Minkowski(self.p, None if self.cosine else self.weights)
@@ -103,7 +109,10 @@ def _as_weights(given: Any, names: Any, columns: int) -> Doubles:
                 raise ValueError(f"feature_weights names {name!r}, which is no column of X")
             weights[places[name]] = checks.finite_number(f"the weight of {name!r}", weight)
     else:
-        weights = np.array(given, np.float64)
+        try:
+            weights = np.array(given, np.float64)
+        except (TypeError, ValueError):
+            raise TypeError(f"feature_weights must be numbers, not {given!r}") from None
     if weights.shape != (columns,):
         raise ValueError(
             f"feature_weights needs a weight for each of {columns} columns, not {weights.size}"

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base import checks
 from .._kernels.protocol import Doubles
 
 Codes = NDArray[np.intp]
+NAMES = ("uniform", "distance", None)
 
 
 def vote_weights(distances: Doubles, weights: Any) -> Doubles | None:
@@ -17,6 +19,7 @@ def vote_weights(distances: Doubles, weights: Any) -> Doubles | None:
         if given.shape != distances.shape or not (np.isfinite(given).all() and given.sum(1).all()):
             raise ValueError("weights must return a finite weight for each distance, not all 0")
         return given
+    checks.one_of("weights", weights, NAMES)
     if weights != "distance":
         return None
     # Relative to the nearest, so nothing overflows. Neighbours at distance 0 outvote all others.
