@@ -9,9 +9,11 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "core/csr.hpp"
 #include "core/job.hpp"
+#include "core/points.hpp"
 
 namespace nearkin::bindings {
 
@@ -45,6 +47,20 @@ CsrView<T> as_csr(const py::tuple& rows) {
           "the arrays of a sparse matrix disagree in length");
   return {starts.data(), indices.data(), values.data(), static_cast<Index>(starts.size() - 1),
           rows[3].cast<Index>()};
+}
+
+template <class T>
+Points<T> as_points(const py::array& array) {
+  const T* values = elements<T>(array).data();
+  require(array.ndim() == 2 && array.shape(1) > 0, "expected a matrix with columns");
+  require(std::max(array.shape(0), array.shape(1)) < std::numeric_limits<Index>::max() - 4096,
+          "too many rows or columns");
+  return {values, static_cast<Index>(array.shape(0)), static_cast<Index>(array.shape(1))};
+}
+
+template <class T>
+py::array_t<T> new_matrix(py::ssize_t rows, py::ssize_t columns) {
+  return py::array_t<T>(std::vector{rows, columns});
 }
 
 // Calls visit(T{}) with the type of an array's elements.
@@ -90,5 +106,6 @@ auto run_job(const py::tuple& context, const Work& work) {
 void register_similarity(py::module_& module);
 void register_scoring(py::module_& module);
 void register_neighbours(py::module_& module);
+void register_trees(py::module_& module);
 
 }  // namespace nearkin::bindings

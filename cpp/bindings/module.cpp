@@ -15,4 +15,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::register_similarity(module);
   bindings::register_scoring(module);
   bindings::register_neighbours(module);
+  bindings::register_trees(module);
 }

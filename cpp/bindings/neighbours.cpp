@@ -1,6 +1,5 @@
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 #include "bindings/convert.hpp"
 #include "neighbours/clusters.hpp"
@@ -12,15 +11,6 @@
 namespace nearkin::bindings {
 namespace {
 
-template <class T>
-Points<T> as_points(const py::array& array) {
-  const T* values = elements<T>(array).data();
-  require(array.ndim() == 2 && array.shape(1) > 0, "expected a matrix with columns");
-  require(std::max(array.shape(0), array.shape(1)) < std::numeric_limits<Index>::max() - 4096,
-          "too many rows or columns");
-  return {values, static_cast<Index>(array.shape(0)), static_cast<Index>(array.shape(1))};
-}
-
 // From a Minkowski tuple: p, and the weights or None.
 template <class T>
 Metric<T> as_metric(const simd::InstructionSet& isa, const py::tuple& minkowski, Index columns) {
@@ -29,11 +19,6 @@ Metric<T> as_metric(const simd::InstructionSet& isa, const py::tuple& minkowski,
       minkowski[1].is_none() ? std::span<const double>() : elements<double>(minkowski[1]);
   require(p >= 1 && (weights.empty() || std::ssize(weights) == columns), "no such metric");
   return {p, weights, columns, isa.loops<T>()};
-}
-
-template <class T>
-py::array_t<T> new_matrix(py::ssize_t rows, py::ssize_t columns) {
-  return py::array_t<T>(std::vector{rows, columns});
 }
 
 template <class T, class Searcher>

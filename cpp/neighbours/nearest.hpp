@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <limits>
 
+#include "core/points.hpp"
 #include "core/types.hpp"
-#include "neighbours/points.hpp"
 
 namespace nearkin {
 

@@ -4,8 +4,8 @@
 
 #include "core/buffer.hpp"
 #include "core/job.hpp"
+#include "core/points.hpp"
 #include "neighbours/metric.hpp"
-#include "neighbours/points.hpp"
 
 namespace nearkin {
 

@@ -129,7 +129,8 @@ void order_by_index(const T* scores, const Index* indices, Offset size, T* sorte
     Vec<Index> own[vectors], lower[vectors] = {};
     for (int v = 0; v < vectors; ++v) own[v] = load(indices + first + v * lanes);
     for (Offset other = 0; other < size; ++other) {
-      for (int v = 0; v < vectors; ++v) lower[v] -= indices[other] < own[v];
+      for (int v = 0; v < vectors; ++v)
+        lower[v] = indices[other] < own[v] ? lower[v] + 1 : lower[v];
     }
     Index places[step];
     for (int v = 0; v < vectors; ++v) store(lower[v], places + v * lanes);

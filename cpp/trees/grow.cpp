@@ -1,0 +1,445 @@
+// Each node owns the same stretch of every sorted column, and a stable partition hands it on to the
+// children still sorted. Large nodes share their columns among the threads; the subtrees of small
+// ones go to one thread each, depth first, and soon fit its cache.
+//
+// Where a node looks at few of the columns, as in a forest, it is cheaper to keep only its rows and
+// to sort those few anew.
+#include "trees/grow.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <deque>
+#include <mutex>
+#include <numeric>
+#include <utility>
+
+#include "trees/splitter.hpp"
+
+namespace nearkin::trees {
+namespace {
+
+// SplitMix64. Each node has its own seed, so the order of growth does not matter.
+std::uint64_t draw(std::uint64_t& state) {
+  std::uint64_t bits = state += 0x9E3779B97F4A7C15;
+  bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
+  return bits ^ bits >> 31;
+}
+
+struct Node {
+  Offset begin = 0, end = 0, depth = 0;
+  std::uint64_t seed = 0;
+  double log_paths = 0;  // log10 of the product of its ancestors' branches
+  double weight = 0, impurity = 0;
+  bool splittable = false;
+  const std::vector<double>* values = nullptr;  // holds its tally, from `first_value` on
+  Offset first_value = 0;
+
+  Index column = -1, branches = 0, missing_branch = 0;
+  Offset missing_rows = 0;
+  Entry below = 0, above = 0;  // a numeric cut; the same entry if only missing values lie above
+  double chi_square = 0, logworth = 0;
+  std::vector<std::pair<Index, Index>> routes;
+  Node* first_child = nullptr;
+  Node* sibling = nullptr;
+};
+
+class Growth {
+ public:
+  Growth(const SortedColumns& sorted, const double* targets, const double* weights,
+         const Rule& rule, const simd::Loops<float>& loops, Job& job)
+      : sorted_(sorted),
+        loops_(loops),
+        ranks_(4 * rule.max_features <= sorted.columns && sorted.rows < Offset{kShortRanks}
+                   ? sorted.ranks()
+                   : nullptr),
+        rule_(rule),
+        job_(job),
+        samples_(sorted.rows),
+        sides_(sorted.rows),
+        branch_of_(rule.multiway ? sorted.rows : 0) {
+    for (Index row = 0; row < sorted.rows; ++row) {
+      samples_[row] = {targets[row], weights[row]};
+      size_ += sides_[row] = weights[row] > 0;
+      weight_ += weights[row];
+      whole_weights_ &= weights[row] == static_cast<Index>(std::min(weights[row], 1e6));
+    }
+    if ((rule.criterion == kEntropy || rule.criterion == kGainRatio) && whole_weights_ &&
+        weight_ <= 4.0 * sorted.rows) {
+      information_ = Information(static_cast<Offset>(weight_));
+    }
+    entries_ = Buffer<Entry>((size_ + 1) * (ranks_ ? 1 : sorted.columns));
+    if (ranks_) {
+      for (Offset row = 0, kept = 0; row < sorted.rows; kept += sides_[row++]) entries_[kept] = row;
+      return;
+    }
+    job.for_blocks(sorted.columns, 1 + kSharedWork / sorted.rows, [&](Offset begin, Offset end) {
+      for (Offset c = begin; c < end; ++c) {
+        Entry* kept = column(c);
+        const std::uint8_t* counts = sides_.data();
+        for (const Entry entry : std::span(sorted[c], sorted.rows))
+          *kept = entry, kept += counts[row_of(entry)];
+      }
+    });
+  }
+
+  Nodes run(std::uint64_t seed) {
+    Worker& main = new_worker();
+    Node& root = main.nodes.emplace_back();
+    root.end = size_;
+    root.seed = seed;
+    main.tally.count(stretch(root, 0));
+    describe(root, main);
+
+    const Offset large =
+        job_.threads() == 1 ? size_
+                            : std::max(size_ / (4 * job_.threads()), kSharedWork / sorted_.columns);
+    std::vector<Node*> small;
+    grow_down(
+        root, main,
+        [&](Node& node) {
+          if (node.end - node.begin > large) return true;
+          small.push_back(&node);
+          return false;
+        },
+        true);
+    std::ranges::sort(small, {}, [](const Node* node) { return node->begin - node->end; });
+    job_.share(std::ssize(small), [&](Job::Tasks& tasks) {
+      Worker& worker = new_worker();
+      for (Offset task; tasks.next(task);) {
+        grow_down(*small[task], worker, [](Node&) { return true; }, false);
+        job_.advance(static_cast<double>(small[task]->end - small[task]->begin) /
+                     static_cast<double>(size_));
+      }
+    });
+    return breadth_first(root);
+  }
+
+ private:
+  static constexpr Offset kSharedWork = 1 << 16;  // entries that are worth waking threads for
+
+  struct Worker {
+    Worker(const Growth& growth)
+        : tally(growth.rule_, growth.samples_.data(), growth.information_),
+          splitter(growth.rule_),
+          splits(growth.sorted_.columns),
+          order(growth.sorted_.columns),
+          resorted(growth.sorted_.columns) {}
+
+    NodeTally tally;
+    Splitter splitter;
+    std::vector<Split> splits;                 // by turn
+    std::vector<Index> order;                  // the column of each turn
+    std::vector<std::vector<Entry>> resorted;  // by turn
+    std::vector<Entry> scratch;
+    std::vector<Offset> starts;  // of a split's branches
+    std::deque<Node> nodes;
+    std::vector<double> values;  // its nodes' tallies
+  };
+
+  Worker& new_worker() {
+    const std::scoped_lock lock(mutex_);
+    return workers_.emplace_back(*this);
+  }
+
+  Entry* column(Offset c) { return &entries_[c * (size_ + 1)]; }
+  std::span<Entry> stretch(const Node& node, Offset c) {
+    return {column(c) + node.begin, column(c) + node.end};
+  }
+
+  // The node's entries in the column of a turn, once they are gathered and sorted.
+  std::span<Entry> entries_of(const Node& node, Index turn, Worker& worker) {
+    if (!ranks_) return stretch(node, worker.order[turn]);
+    return {worker.resorted[turn].data(), static_cast<std::size_t>(node.end - node.begin)};
+  }
+
+  // A row's ranks lie side by side, so those of all the turns are fetched together.
+  void gather_turns(const Node& node, Index first, Index end, Worker& worker) {
+    const std::span<const Entry> rows = stretch(node, 0);
+    constexpr Index kTogether = 5;
+    const Offset size = std::ssize(rows), stride = sorted_.columns;
+    for (Index turn = first; turn < end; ++turn) {
+      if (worker.resorted[turn].size() < rows.size()) worker.resorted[turn].resize(rows.size());
+    }
+    const std::uint32_t* const ranks = ranks_;
+    const Sample* const samples = samples_.data();
+    for (Index turn = first; turn < end; turn += kTogether) {
+      // Spare places repeat the last turn, which is cheaper than a loop of unknown length.
+      std::array<Entry*, kTogether> to;
+      std::array<Offset, kTogether> columns;
+      for (Index t = 0; t < kTogether; ++t) {
+        to[t] = worker.resorted[std::min(turn + t, end - 1)].data();
+        columns[t] = worker.order[std::min(turn + t, end - 1)];
+      }
+      for (Offset i = 0; i < size; ++i) {
+        const std::uint32_t* coming = ranks + rows[std::min(i + 24, size - 1)] * stride;
+        for (const Offset c : columns) __builtin_prefetch(coming + c);
+        const Entry row = rows[i];
+        __builtin_prefetch(samples + row);
+        for (Index t = 0; t < kTogether; ++t)
+          to[t][i] = Entry{ranks[row * stride + columns[t]]} << 32 | row;
+      }
+    }
+  }
+
+  void sort(std::span<Entry> entries, std::vector<Entry>& scratch) const {
+    if (scratch.size() < entries.size()) scratch.resize(entries.size());
+    if (entries.size() <= kShortSort) return short_sort(entries, scratch.data(), loops_);
+    radix_sort(entries, scratch.data(), std::bit_width(static_cast<std::uint32_t>(sorted_.rows)));
+  }
+
+  bool may_split(const Node& node) const {
+    const Offset rows = node.end - node.begin;
+    return node.depth < rule_.max_depth &&
+           rows >= std::max(rule_.min_samples_split, 2 * rule_.min_samples_leaf);
+  }
+
+  // From the worker's tally.
+  void describe(Node& node, Worker& worker) const {
+    const NodeTally& tally = worker.tally;
+    node.weight = tally.total[0];
+    node.impurity = tally.impurity(rule_.criterion);
+    node.splittable = !tally.pure() && may_split(node);
+    node.values = &worker.values;
+    node.first_value = std::ssize(worker.values);
+    tally.save(worker.values);
+  }
+
+  template <class Wanted>
+  void grow_down(Node& top, Worker& worker, const Wanted& wanted, bool shared) {
+    std::vector<Node*> open{&top};
+    for (Offset work = 0; !open.empty();) {
+      Node& node = *open.back();
+      open.pop_back();
+      if (!node.splittable || !wanted(node)) continue;
+      if ((work += node.end - node.begin) > kSharedWork) job_.checkpoint(), work = 0;
+      if (const Split* split = choose(node, worker, shared)) divide(node, *split, worker, shared);
+      for (Node* child = node.first_child; child; child = child->sibling) open.push_back(child);
+    }
+  }
+
+  // Calls body(i, splitter, scratch) for each i below `count`, on all threads if `shared`.
+  template <class Body>
+  void for_each(Offset count, Worker& worker, bool shared, const Body& body) {
+    if (!shared) {
+      for (Offset i = 0; i < count; ++i) body(i, worker.splitter, worker.scratch);
+      return;
+    }
+    job_.share(count, [&](Job::Tasks& tasks) {
+      Splitter splitter(rule_);
+      thread_local std::vector<Entry> scratch;
+      for (Offset i; tasks.next(i);) body(i, splitter, scratch);
+    });
+  }
+
+  const Split* choose(Node& node, Worker& worker, bool shared) {
+    const NodeTally& tally = worker.tally;
+    worker.tally.load(&(*node.values)[node.first_value]);
+    const Index columns = sorted_.columns;
+    const bool by_gain = rule_.criterion != kGainRatio && rule_.criterion != kLogworth;
+    std::iota(worker.order.begin(), worker.order.end(), 0);
+    // On one thread, a column need only look for cuts that beat the earlier ones.
+    const bool raises_floor = by_gain && !shared;
+    double floor = -1;
+    const Split* best = nullptr;
+    for (Index turn = 0, varied = 0; turn < columns && varied < rule_.max_features;) {
+      const Index first = turn, end = std::min(columns, turn + rule_.max_features - varied);
+      for (Index t = first; t < end && rule_.max_features < columns; ++t) {
+        std::swap(worker.order[t],
+                  worker.order[t + ((draw(node.seed) >> 32) * (columns - t) >> 32)]);
+      }
+      if (ranks_) gather_turns(node, first, end, worker);
+      for_each(end - first, worker, shared, [&](Offset i, Splitter& splitter, auto& scratch) {
+        const Index c = worker.order[first + i];
+        const std::span<Entry> entries = entries_of(node, first + i, worker);
+        if (ranks_) sort(entries, scratch);
+        Split& split = worker.splits[first + i];
+        split.column =
+            splitter.find(tally, entries, sorted_.nominal[c], node.log_paths, floor, split) ? c
+                                                                                            : -1;
+        if (raises_floor && split.column >= 0) floor = std::max(floor, split.gain);
+      });
+      for (; turn < end; ++turn) {
+        const std::span<Entry> entries = entries_of(node, turn, worker);
+        varied += rank_of(entries.front()) != rank_of(entries.back());
+        const Split& split = worker.splits[turn];
+        const double margin = by_gain ? tally.margin() : 1e-12 * (1 + std::abs(split.worth));
+        if (split.column >= 0 && (!best || split.worth > best->worth + margin)) best = &split;
+      }
+    }
+    if (!best || (rule_.with_logworth && best->logworth < rule_.min_logworth)) return nullptr;
+    if (rule_.min_gain <= 0) return best;
+    const double gain = worker.splitter.impurity_gain(
+        tally, entries_of(node, best - worker.splits.data(), worker), *best);
+    return gain + tally.margin() >= rule_.min_gain * weight_ ? best : nullptr;
+  }
+
+  void divide(Node& node, const Split& split, Worker& worker, bool shared) {
+    const std::span<Entry> entries = entries_of(node, &split - worker.splits.data(), worker);
+    record(node, split, entries);
+    std::vector<Offset>& starts = worker.starts;
+    starts.assign(split.branches + 1, 0);
+    Offset i = 0;
+    for (const Split::Run& run : split.runs) {
+      starts[run.branch + 1] += run.end - i;
+      for (; i < run.end; ++i) {
+        if (split.branches == 2)
+          sides_[row_of(entries[i])] = run.branch;
+        else
+          branch_of_[row_of(entries[i])] = run.branch;
+      }
+    }
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    const bool in_order = split.runs.size() == 2 && split.runs[0].branch == 0;
+    if (!in_order) partition(entries, starts, worker.scratch);
+
+    bool goes_on = false;
+    double heaviest = 0;
+    Node** link = &node.first_child;
+    const double log_paths =
+        node.log_paths + (rule_.depth_adjustment ? std::log10(split.branches) : 0);
+    for (Index branch = 0; branch < split.branches; ++branch) {
+      Node& child = worker.nodes.emplace_back();
+      *std::exchange(link, &child.sibling) = &child;
+      child.begin = node.begin + starts[branch];
+      child.end = node.begin + starts[branch + 1];
+      child.depth = node.depth + 1;
+      child.seed = draw(node.seed);
+      child.log_paths = log_paths;
+    }
+    describe_children(node, entries, worker);
+    Index branch = 0;
+    for (const Node* each = node.first_child; each; each = each->sibling, ++branch) {
+      const Node& child = *each;
+      goes_on |= child.splittable;
+      if (node.missing_rows == 0 && child.weight > heaviest)
+        heaviest = child.weight, node.missing_branch = branch;
+    }
+    if (!goes_on) return;
+    if (ranks_) return partition(stretch(node, 0), starts, worker.scratch);
+    for_each(sorted_.columns, worker, shared, [&](Offset c, Splitter&, auto& scratch) {
+      if (c != node.column) partition(stretch(node, c), starts, scratch);
+    });
+  }
+
+  // `entries` are the node's, in order of branch.
+  void describe_children(const Node& node, std::span<const Entry> entries, Worker& worker) const {
+    const auto count = [&](Node& child) {
+      worker.tally.count(entries.subspan(child.begin - node.begin, child.end - child.begin));
+      describe(child, worker);
+    };
+    if (node.branches > 2 || rule_.classes == 0 || !whole_weights_) {
+      for (Node* child = node.first_child; child; child = child->sibling) count(*child);
+      return;
+    }
+    Node *small = node.first_child, *large = small->sibling;
+    if (small->end - small->begin > large->end - large->begin) std::swap(small, large);
+    count(*small);
+    worker.tally.complement(&(*node.values)[node.first_value]);
+    describe(*large, worker);
+  }
+
+  void record(Node& node, const Split& split, std::span<const Entry> entries) const {
+    node.column = split.column;
+    node.branches = split.branches;
+    node.chi_square = split.chi_square;
+    node.logworth = split.logworth;
+    node.missing_rows = std::ssize(entries) - split.present;
+    node.missing_branch = split.runs.back().branch;
+    const auto value = [&](Offset i) { return sorted_.value(entries[i], split.column); };
+    if (sorted_.nominal[split.column]) {
+      for (const Split::Run& run : split.runs) {
+        if (run.end <= split.present)
+          node.routes.emplace_back(static_cast<Index>(value(run.end - 1)), run.branch);
+      }
+    } else {
+      node.below = entries[split.runs[0].end - 1];
+      node.above = entries[std::min(split.runs[0].end, split.present - 1)];
+    }
+  }
+
+  double threshold(const Node& node) const {
+    if (node.column < 0 || sorted_.nominal[node.column]) return NAN;
+    if (node.below == node.above) return HUGE_VAL;
+    const double low = sorted_.value(node.below, node.column),
+                 high = sorted_.value(node.above, node.column);
+    const double middle = low / 2 + high / 2;
+    return low <= middle && middle < high ? middle : low;
+  }
+
+  void partition(std::span<Entry> entries, const std::vector<Offset>& starts,
+                 std::vector<Entry>& scratch) const {
+    if (scratch.size() <= entries.size()) scratch.resize(entries.size() + 1);
+    if (starts.size() == 3) {
+      const std::uint8_t* sides = sides_.data();
+      Entry *low = entries.data(), *high = scratch.data();
+      for (const Entry entry : entries) {
+        const std::size_t side = sides[row_of(entry)];
+        *low = *high = entry;
+        low += 1 - side;
+        high += side;
+      }
+      std::copy(scratch.data(), high, low);
+      return;
+    }
+    std::vector<Offset> next = starts;
+    for (const Entry entry : entries) scratch[next[branch_of_[row_of(entry)]]++] = entry;
+    std::copy_n(scratch.begin(), entries.size(), entries.begin());
+  }
+
+  Nodes breadth_first(const Node& root) const {
+    Nodes out;
+    std::vector<const Node*> queue{&root};
+    for (std::size_t i = 0; i < queue.size(); ++i) {
+      const Node& node = *queue[i];
+      for (const Node* child = node.first_child; child; child = child->sibling)
+        queue.push_back(child);
+      out.column.push_back(node.column);
+      out.branches.push_back(node.branches);
+      out.missing_branch.push_back(node.missing_branch);
+      out.missing_rows.push_back(node.missing_rows);
+      out.route_counts.push_back(static_cast<Index>(node.routes.size()));
+      for (const auto& [category, branch] : node.routes) {
+        out.route_categories.push_back(category);
+        out.route_branches.push_back(branch);
+      }
+      out.rows.push_back(node.end - node.begin);
+      out.weight.push_back(node.weight);
+      out.impurity.push_back(node.impurity);
+      const double* tally = &(*node.values)[node.first_value];
+      if (rule_.classes == 0) out.value.push_back(tally[2] + tally[3]);  // origin and shift
+      for (Index k = 1; k <= rule_.classes; ++k) out.value.push_back(tally[k] / tally[0]);
+      out.chi_square.push_back(node.chi_square);
+      out.logworth.push_back(node.logworth);
+    }
+    // In a loop of their own, these scattered reads overlap.
+    for (const Node* node : queue) out.threshold.push_back(threshold(*node));
+    return out;
+  }
+
+  const SortedColumns& sorted_;
+  const simd::Loops<float>& loops_;
+  const std::uint32_t* const ranks_;  // if nodes sort their own columns
+  const Rule& rule_;
+  Job& job_;
+  Buffer<Sample> samples_;
+  Buffer<std::uint8_t> sides_;  // each row's branch in a two-way split
+  Buffer<Index> branch_of_;     // and in a wider one
+  Information information_;
+  Offset size_ = 0;  // rows with weight
+  double weight_ = 0;
+  bool whole_weights_ = true;
+  Buffer<Entry> entries_;
+  std::mutex mutex_;
+  std::deque<Worker> workers_;
+};
+
+}  // namespace
+
+Nodes grow(const SortedColumns& sorted, const double* targets, const double* weights,
+           const Rule& rule, std::uint64_t seed, const simd::Loops<float>& loops, Job& job) {
+  return Growth(sorted, targets, weights, rule, loops, job).run(seed);
+}
+
+}  // namespace nearkin::trees
