@@ -14,3 +14,9 @@ from .recommenders.popular import Popular as Popular
 from .recommenders.ratings import Ratings as Ratings
 from .recommenders.results import Recommendations as Recommendations
 from .recommenders.similarity import pairwise_similarity as pairwise_similarity
+from .trees.choosing import prune as prune
+from .trees.forests import RandomForestClassifier as RandomForestClassifier
+from .trees.forests import RandomForestRegressor as RandomForestRegressor
+from .trees.models import DecisionTreeClassifier as DecisionTreeClassifier
+from .trees.models import DecisionTreeRegressor as DecisionTreeRegressor
+from .trees.splits import best_splits as best_splits

@@ -3,12 +3,18 @@
 import functools
 import os
 import warnings
+from typing import Protocol
 
 from .protocol import Kernels
+from .tree_protocol import TreeKernels
+
+
+class Backend(Kernels, TreeKernels, Protocol):
+    """All the kernels."""
 
 
 @functools.cache
-def kernels() -> Kernels:
+def kernels() -> Backend:
     """The back end in use. NEARKIN_BACKEND and NEARKIN_ISA are read on the first call."""
     backend = os.environ.get("NEARKIN_BACKEND", "").lower()
     if backend not in ("", "native", "numba"):

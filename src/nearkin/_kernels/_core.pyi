@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +15,7 @@ from .protocol import (
     SimilarityRule,
     Tree,
 )
+from .tree_protocol import Forest, GrowthRule, Nodes
 
 _Arrays = tuple[NDArray[np.int64], Indices, Reals, int]
 
@@ -62,3 +65,18 @@ def pairwise_distances(
 def assign_to_centres(
     isa: InstructionSet, rows: Reals, weights: Doubles, centres: Reals, job: Job, /
 ) -> tuple[Indices, Reals, Doubles]: ...
+
+class SortedColumns:
+    def grow(
+        self,
+        isa: InstructionSet,
+        targets: Doubles,
+        weights: Doubles,
+        rule: GrowthRule,
+        seed: int,
+        job: Job,
+        /,
+    ) -> tuple[NDArray[Any], ...]: ...
+
+def sort_columns(rows: Reals, nominal: NDArray[np.bool_], job: Job, /) -> SortedColumns: ...
+def forest(trees: tuple[Nodes, ...], /) -> Forest: ...

@@ -1,5 +1,8 @@
 """The kernels of the C++ extension, bound to one instruction set."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _core
 from .protocol import (
     Doubles,
@@ -13,6 +16,7 @@ from .protocol import (
     SimilarityRule,
     Tree,
 )
+from .tree_protocol import Forest, Grower, GrowthRule, Nodes
 
 # Those that this CPU can run, the widest last.
 INSTRUCTION_SETS = {isa.name: isa for isa in _core.usable_instruction_sets()}
@@ -59,3 +63,19 @@ class NativeKernels:
         self, rows: Reals, weights: Doubles, centres: Reals, job: Job
     ) -> tuple[Indices, Reals, Doubles]:
         return _core.assign_to_centres(self._isa, rows, weights, centres, job)
+
+    def grower(self, rows: Reals, nominal: NDArray[np.bool_], job: Job) -> Grower:
+        return _Grower(_core.sort_columns(rows, nominal, job), self._isa)
+
+    def forest(self, trees: list[Nodes]) -> Forest:
+        return _core.forest(tuple(trees))
+
+
+class _Grower:
+    def __init__(self, columns: _core.SortedColumns, isa: _core.InstructionSet) -> None:
+        self._columns, self._isa = columns, isa
+
+    def grow(
+        self, targets: Doubles, weights: Doubles, rule: GrowthRule, seed: int, job: Job
+    ) -> Nodes:
+        return Nodes(*self._columns.grow(self._isa, targets, weights, rule, seed, job))

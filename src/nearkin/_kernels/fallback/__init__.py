@@ -1,7 +1,7 @@
 """The kernels in Numba: the plain algorithms, which also serve as their specification."""
 
 from ..protocol import Job, Rows
-from . import neighbours, scoring, similarity
+from . import neighbours, scoring, similarity, trees
 
 
 class NumbaKernels:
@@ -19,3 +19,5 @@ class NumbaKernels:
     tree = staticmethod(neighbours.Tree)
     pairwise_distances = staticmethod(neighbours.pairwise_distances)
     assign_to_centres = staticmethod(neighbours.assign_to_centres)
+    grower = staticmethod(trees.Grower)
+    forest = staticmethod(trees.Forest)
