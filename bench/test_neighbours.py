@@ -46,6 +46,8 @@ SEARCHES = {
 
 @functools.lru_cache(maxsize=1)
 def search_data(name):
+    if "Fashion" in name and not workloads.FASHION.exists():
+        pytest.skip("needs Debian's package dataset-fashion-mnist")
     return SEARCHES[name]()
 
 
