@@ -271,6 +271,7 @@ def test_bad_arguments_are_named(function, argument, message):
         ("column", [0, 0], "column has the length 2, not 6"),
         ("missing_branch", [0, 2, 0, 0, 0, 0], "missing values must go"),
         ("missing_branch", [-1, 0, 0, 0, 0, 0], "missing values must go"),
+        ("missing_branch", [0, 0, 1 << 30, 0, 0, 0], "a leaf's missing_branch"),
         ("threshold", [1, *[np.nan] * 5], "a numeric split must have two"),
         ("threshold", [np.nan, 1, *[np.nan] * 4], "only they, have routes"),
         ("route_counts", [6, -1, 0, 0, 0, 0], "only they, have routes"),

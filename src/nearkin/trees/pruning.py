@@ -179,6 +179,7 @@ def check(nodes: Nodes, columns: int) -> None:
     require(branches.sum(dtype=np.int64) == count - 1, "each node but the root must be a branch")
     require(nodes.parent < np.arange(count), "children must come after their parents")
     require(nodes.column[~splits] == -1, "a leaf's column must be -1")
+    require(nodes.missing_branch[~splits] == 0, "a leaf's missing_branch must be 0")
     require(_within(nodes.column, columns)[splits], f"a split must use one of {columns} columns")
     require(_within(nodes.missing_branch, branches)[splits], "missing values must go to a branch")
 
