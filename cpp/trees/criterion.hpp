@@ -54,6 +54,7 @@ class NodeTally {
   NodeTally(const Rule& rule, const Sample* samples, const Information& information)
       : samples(samples),
         information(information),
+        by_gini(rule.criterion == kGini),
         classes(rule.classes),
         width(1 + std::max(classes, 1)),
         total(width) {}
@@ -91,8 +92,11 @@ class NodeTally {
 
   void settle_classes() {
     present = std::ranges::count_if(total.begin() + 1, total.end(), [](double w) { return w > 0; });
-    origin = 0;
-    if (classes == 2) shift = total[2] / total[0];
+    // Measured from the commoner class, a rare one's share is not lost in rounding.
+    origin = classes == 2 && total[2] > total[1];
+    if (classes == 2) shift = (origin > 0 ? -total[1] : total[2]) / total[0];
+    // Gini gains shrink with the node's impurity. Beyond two classes, their rounding does not.
+    squares = by_gini ? total[0] * (impurity(kGini) + (classes > 2 ? 1e-3 : 0)) : total[0];
   }
 
   // Keeps the count for later, in width + 4 values.
@@ -123,6 +127,8 @@ class NodeTally {
   // Under kLogworth, the gain is the chi-square statistic.
   double purity(Criterion criterion, const double* tally) const {
     if (!(tally[0] > 0)) return 0;
+    // Less the weight, which no gain depends on, and which would drown a rare class.
+    if (criterion == kGini && classes == 2) return -2 * tally[1] * tally[2] / tally[0];
     double sum = 0;
     if (criterion == kEntropy || criterion == kGainRatio) {
       for (Index k = 1; k < width; ++k) sum += information(tally[k]);
@@ -142,19 +148,20 @@ class NodeTally {
     if (pure()) return 0;
     if (criterion == kEntropy || criterion == kGainRatio)
       return -purity(criterion, total.data()) / total[0];
-    return 1 - purity(kGini, total.data()) / total[0];
+    return (classes > 2) - purity(kGini, total.data()) / total[0];
   }
 
   // Gains closer than this are tied: they differ by rounding.
-  double margin() const { return 1e-12 * (classes > 0 ? total[0] : squares); }
+  double margin() const { return 1e-12 * squares; }
 
   const Sample* const samples;
   const Information& information;
+  const bool by_gini;
   const Index classes, width;
   std::vector<double> total;
   Offset present = 0;            // classes
   double origin = 0, shift = 0;  // their sum is the mean target, for numbers and for two classes
-  double squares = 0;            // of the deviations
+  double squares = 0;            // of the deviations; for classes, the scale of the gains
 };
 
 }  // namespace nearkin::trees

@@ -241,7 +241,7 @@ class Growth {
     std::iota(worker.order.begin(), worker.order.end(), 0);
     // On one thread, a column need only look for cuts that beat the earlier ones.
     const bool raises_floor = by_gain && !shared;
-    double floor = -1;
+    double floor = -tally.total[0];  // below any gain, whatever the scale of the weights
     const Split* best = nullptr;
     for (Index turn = 0, varied = 0; turn < columns && varied < rule_.max_features;) {
       const Index first = turn, end = std::min(columns, turn + rule_.max_features - varied);

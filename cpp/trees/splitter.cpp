@@ -105,7 +105,7 @@ Splitter::Cut Splitter::scan_deviations(Offset first, Offset last, const double*
                                         double floor) const {
   const NodeTally& node = *node_;
   const double total = node.total[0], mean = node.shift, origin = node.origin,
-               variance = mean * (1 - mean);
+               variance = std::abs(mean) * (1 - std::abs(mean));
   const double multiple = by_entropy                     ? std::numbers::log2e / variance
                           : rule_.criterion == kGini     ? 2
                           : rule_.criterion == kLogworth ? 1 / variance
@@ -114,7 +114,8 @@ Splitter::Cut Splitter::scan_deviations(Offset first, Offset last, const double*
   const double base = by_entropy ? node.purity(kEntropy, node.total.data()) : 0;
   const Entry* entries = entries_.data();
   const Sample* samples = node.samples;
-  double weight = low[0], sum = node.classes == 2 ? low[2] - mean * weight : low[1];
+  double weight = low[0],
+         sum = node.classes == 2 ? (origin > 0 ? -low[1] : low[2]) - mean * weight : low[1];
   double yes = by_entropy ? low[2] : 0, to_beat = floor / scale;
   Cut cut;
   for (Offset i = 0; i < last; ++i) {
@@ -186,8 +187,16 @@ Splitter::Cut Splitter::scan_classes(Offset first, Offset last, const double* lo
                                                : low_sum * rest + high_sum * weight;
     if ((above > to_beat * below) & (rank_of(entries[i]) != rank_of(entries[i + 1]))) [[unlikely]] {
       if (i < first || !heavy_enough(weight) || !heavy_enough(rest)) continue;
-      cut = {above / below - base, i + 1, weight};
-      to_beat = above / below + margin;
+      double sides = above / below;
+      // Divided by a very light high side, the rounding of its running sum would pass for a gain.
+      if (criterion != kEntropy && rest < 1e-3 * total) {
+        high_sum = 0;
+        for (Index k = 0; k < node.classes; ++k) high_sum += classes[k * kFields + kHighTerm];
+        sides = low_sum / weight + high_sum / rest;
+        if (!(sides > to_beat)) continue;
+      }
+      cut = {sides - base, i + 1, weight};
+      to_beat = sides + margin;
     }
   }
   return cut;

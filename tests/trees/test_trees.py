@@ -239,3 +239,79 @@ def test_threads_change_no_forest():
 def test_bad_parameters_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         nk.DecisionTreeClassifier(**options).fit(WEATHER, PLAY)
+
+
+@pytest.mark.parametrize("common", [0, 1])
+@pytest.mark.parametrize("rows", [30_000, 500_000])
+def test_the_cut_beside_one_rare_row_is_exact(rows, common):
+    rare, y = rows * 3 // 5, np.full(rows, common)
+    y[rare] = 1 - common
+    model = nk.DecisionTreeClassifier(max_depth=1).fit(np.arange(rows)[:, None], y)
+    assert model.tree_.threshold[0] == rare - 0.5
+
+
+@pytest.mark.parametrize("weight", [1e-30, 1, 1e30])
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "logworth"])
+def test_a_split_without_gain_is_made_at_any_scale_of_weights(criterion, weight):
+    rows, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 2, [0, 1, 1, 0, 2, 1, 1, 2]
+    model = nk.DecisionTreeClassifier(criterion=criterion).fit(rows, y, np.full(8, weight))
+    assert model.get_n_leaves() == 4
+
+
+def test_boosting_with_its_vanishing_weights_equals_scikit_learns():
+    rows = np.random.default_rng(0).normal(size=(200, 4)).astype(np.float32)
+    y = np.digitize(rows[:, 0] + rows[:, 1], [-1, 0, 1])
+    ours, theirs = (
+        ensemble.AdaBoostClassifier(
+            module.DecisionTreeClassifier(max_depth=3), n_estimators=150, random_state=0
+        ).fit(rows, y)
+        for module in (nk, tree)
+    )
+    np.testing.assert_allclose(ours.estimator_errors_, theirs.estimator_errors_, atol=1e-4)
+
+
+def test_a_balanced_tree_counts_rows_and_a_balanced_forest_weight():
+    rows, y, weights = np.zeros((4, 1)), [0, 0, 0, 1], [1, 1, 1, 3]
+    single = nk.DecisionTreeClassifier(class_weight="balanced")
+    forest = nk.RandomForestClassifier(1, bootstrap=False, class_weight="balanced")
+    assert single.fit(rows, y, weights).predict_proba(rows)[0] == pytest.approx([0.25, 0.75])
+    assert forest.fit(rows, y, weights).predict_proba(rows)[0] == pytest.approx([0.5, 0.5])
+
+
+def test_a_function_scores_the_rows_out_of_the_bag():
+    def error_rate(truth, answers):
+        return np.mean(truth != answers)
+
+    accuracy, errors = (
+        nk.RandomForestClassifier(5, oob_score=metric, random_state=0).fit(X, Y).oob_score_
+        for metric in (True, error_rate)
+    )
+    assert errors == pytest.approx(1 - accuracy)
+
+
+@pytest.mark.parametrize("scale", [1e-79, 1e79])
+def test_pruning_is_the_same_at_any_scale_of_targets(scale):
+    rows, y = X[:200], X[:200, 0] + np.random.default_rng(0).normal(size=200)
+    model = nk.DecisionTreeRegressor(min_samples_leaf=15)
+    plain, scaled = (nk.prune(model, rows, y * by, rule="one-se") for by in (1, scale))
+    assert scaled.chosen == plain.chosen
+    np.testing.assert_allclose(scaled.table.std_error / scale**2, plain.table.std_error)
+
+
+def test_targets_whose_squares_vanish_are_refused():
+    with pytest.raises(ValueError, match="targets in y"):
+        nk.DecisionTreeRegressor().fit([[0], [1]], [0, 1e-170])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"class_weight": {"no": -1}},
+        {"class_weight": {"no": np.nan}},
+        {"class_weight": {"no": 0, "yes": 0}},
+        {"min_weight_fraction_leaf": 0.6},
+    ],
+)
+def test_bad_weight_parameters_are_named(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        nk.DecisionTreeClassifier(**options).fit(WEATHER, PLAY)

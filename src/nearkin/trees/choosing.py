@@ -134,19 +134,24 @@ def prune(
     alphas = pruning.distinct_alphas(links)[::-1]
     # Each subtree is the best over a range of alphas, whose middle stands for it in the folds.
     middles = np.append(np.inf, np.sqrt(alphas[1:]) * np.sqrt(alphas[:-1]))
+    # The spread needs fourth powers of the targets, which stay in range in this unit.
+    unit = 1.0 if is_classifier(grown) else float(nodes.impurity[0]) or 1.0
     if validation is None:
-        error, spread = _cross_validated(grown, X, np.asarray(y), weights, middles, cv, groups)
+        error, spread = _cross_validated(
+            grown, X, np.asarray(y), weights, middles, cv, groups, unit
+        )
     else:
-        error, spread = _validated(grown, validation[0], validation[1], links, alphas)
+        error, spread = _validated(grown, validation[0], validation[1], links, alphas, unit)
+    training = _loss_sums(grown, X, y, weights, links, alphas, unit)[0] / weights.sum()
     leaves = pruning.sums_over_leaves(nodes, np.ones(len(links)), links, alphas)
     table = pd.DataFrame(
         {
             "alpha": alphas,
             "splits": len(links) - np.searchsorted(np.sort(links), alphas, side="right"),
             "leaves": leaves.astype(np.int64),
-            "training_error": _loss_sums(grown, X, y, weights, links, alphas)[0] / weights.sum(),
-            "validation_error": error,
-            "std_error": spread,
+            "training_error": training * unit,
+            "validation_error": error * unit,
+            "std_error": spread * unit,
         }
     )
 
@@ -165,18 +170,25 @@ def _first_within(errors: Doubles, limit: float) -> int:
 
 
 def _validated(
-    grown: Any, X: Any, y: Any, links: Doubles, alphas: Doubles
+    grown: Any, X: Any, y: Any, links: Doubles, alphas: Doubles, unit: float
 ) -> tuple[Doubles, Doubles]:
     weights = np.ones(as_table(X, "the validation X").shape[0])
     if is_classifier(grown) and (_class_codes(grown, y, len(weights)) < 0).all():
         raise ValueError(
             f"the validation y has none of the training classes, {grown.classes_.tolist()}"
         )
-    return _mean_and_spread(_loss_sums(grown, X, y, weights, links, alphas), weights)
+    return _mean_and_spread(_loss_sums(grown, X, y, weights, links, alphas, unit), weights)
 
 
 def _cross_validated(
-    grown: Any, X: Any, y: NDArray[Any], weights: Doubles, alphas: Doubles, cv: Any, groups: Any
+    grown: Any,
+    X: Any,
+    y: NDArray[Any],
+    weights: Doubles,
+    alphas: Doubles,
+    cv: Any,
+    groups: Any,
+    unit: float,
 ) -> tuple[Doubles, Doubles]:
     classifying = is_classifier(grown)
     if groups is not None and (cv is None or isinstance(cv, numbers.Integral)):
@@ -187,7 +199,9 @@ def _cross_validated(
     for train, test in check_cv(cv, strata, classifier=classifying).split(X, strata, groups):
         fold = clone(grown).fit(_safe_indexing(X, train), y[train], sample_weight=weights[train])
         links = pruning.weakest_links(fold.tree_)
-        sums += _loss_sums(fold, _safe_indexing(X, test), y[test], weights[test], links, alphas)
+        sums += _loss_sums(
+            fold, _safe_indexing(X, test), y[test], weights[test], links, alphas, unit
+        )
         np.add.at(times_held_out, test, 1)
     held_out = weights * times_held_out
     if not held_out.any():
@@ -203,9 +217,9 @@ def _mean_and_spread(sums: Doubles, weights: Doubles) -> tuple[Doubles, Doubles]
 
 
 def _loss_sums(
-    model: Any, X: Any, y: Any, weights: Doubles, links: Doubles, alphas: Doubles
+    model: Any, X: Any, y: Any, weights: Doubles, links: Doubles, alphas: Doubles, unit: float
 ) -> Doubles:
-    """The weighted sums of the rows' losses and of their squares: 2 x alphas."""
+    """The weighted sums of the rows' losses, in `unit`s, and of their squares: 2 x alphas."""
     nodes, reached = model.tree_, model.apply(X)
     truth: NDArray[Any]
     if classifying := is_classifier(model):
@@ -217,6 +231,7 @@ def _loss_sums(
     parent, by_node = nodes.parent, np.zeros((2, len(links)))
     while len(reached):
         losses = answers[reached] != truth if classifying else np.square(answers[reached] - truth)
+        losses = losses / unit
         np.add.at(by_node[0], reached, weights * losses)
         np.add.at(by_node[1], reached, weights * losses * losses)
         climbing = reached > 0

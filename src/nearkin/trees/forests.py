@@ -1,11 +1,12 @@
 """Random forests and plain bagging, as scikit-learn estimators."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_random_state
@@ -21,8 +22,9 @@ from .growing import UNLIMITED, Classifying, Regressing, Training, TreeModel
 class _Forest(TreeModel):
     n_estimators: int
     bootstrap: bool
-    oob_score: bool
+    oob_score: bool | Callable[..., float]
     trees_: list[Nodes]
+    _balances_weight = True
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. Text and category columns are nominal, and values may be missing."""
@@ -78,13 +80,16 @@ class _Forest(TreeModel):
         scored = (votes[:, 0] > 0) & (training.weights > 0)
         if not scored.any():
             raise ValueError("no row was ever out of the bag: grow more trees")
+        truth: NDArray[Any]
         if self._classifies:
             self.oob_decision_function_ = means
-            score = accuracy_score(training.targets[scored], means[scored].argmax(axis=1))
+            truth, answers = training.targets.astype(np.intp), means.argmax(axis=1)
         else:
             self.oob_prediction_ = means[:, 0]
-            score = r2_score(training.targets[scored], means[scored, 0])
-        self.oob_score_ = float(score)
+            truth, answers = training.targets, means[:, 0]
+        usual = accuracy_score if self._classifies else r2_score
+        metric = self.oob_score if callable(self.oob_score) else usual
+        self.oob_score_ = float(metric(truth[scored], answers[scored]))
 
     def _trees(self) -> list[Nodes]:
         return self.trees_
@@ -101,7 +106,8 @@ class RandomForestClassifier(ClassifierMixin, Classifying, _Forest):  # type: ig
         n_estimators: How many trees.
         max_features: How many columns a split may choose from; None is plain bagging.
         bootstrap: Whether each tree gets a sample of the rows, drawn with replacement.
-        oob_score: Score each row by the trees that did not see it, into `oob_score_`.
+        oob_score: Score each row by the trees that did not see it, into `oob_score_`. A function
+            of the truth and the predictions replaces accuracy; it gets positions in `classes_`.
 
     The other parameters are as in `DecisionTreeClassifier`.
     """
@@ -122,7 +128,7 @@ class RandomForestClassifier(ClassifierMixin, Classifying, _Forest):  # type: ig
         nominal: Any = None,
         class_weight: Any = None,
         bootstrap: bool = True,
-        oob_score: bool = False,
+        oob_score: bool | Callable[..., float] = False,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -162,7 +168,7 @@ class RandomForestRegressor(RegressorMixin, Regressing, _Forest):  # type: ignor
         ccp_alpha: float = 0.0,
         nominal: Any = None,
         bootstrap: bool = True,
-        oob_score: bool = False,
+        oob_score: bool | Callable[..., float] = False,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:

@@ -62,6 +62,7 @@ class TreeModel(Estimator):
     confidence: float | None = None
 
     _classifies: bool
+    _balances_weight = False  # as in scikit-learn, a tree balances rows and a forest their weight
 
     @abstractmethod
     def _trees(self) -> list[Nodes]: ...
@@ -73,12 +74,17 @@ class TreeModel(Estimator):
         if self._classifies:
             self.classes_, codes = as_classes(y, size)
             targets = codes.astype(np.float64)
-            weights = as_sample_weight(weights * self._class_weights(codes, weights)[codes], size)
+            weights = weights * self._class_weights(codes, weights)[codes]
+            if not weights.any():
+                raise ValueError("class_weight leaves no row any weight")
         else:
             targets = as_numbers(y, size)
             targets = targets if targets.ndim == 1 else column_or_1d(targets, warn=True)
-        if not 1e-50 < weights.max() < 1e50 or np.abs(targets).max() > 1e80:
-            raise ValueError("the weights or the targets are too large or small: rescale them")
+        # Gains are made of squares, which must neither overflow nor vanish.
+        if not 1e-50 < weights.max() < 1e50:
+            raise ValueError("the weights are too large or small: rescale them")
+        if np.abs(targets).max() > 1e80 or 0 < np.ptp(targets) < 1e-80:
+            raise ValueError("the targets in y are too large or small: rescale them")
         rule = self._rule(*table.shape)
         self._columns, rows = Columns.fit(table, self.nominal)
         return Training(
@@ -104,11 +110,13 @@ class TreeModel(Estimator):
             # A fold may lack a class; a name that is only misspelt leaves another unweighted.
             if unknown and not all(label in self.class_weight for label in labels):
                 raise ValueError(f"class_weight names {unknown}, but the classes are {labels}")
+            for label, weight in self.class_weight.items():
+                checks.non_negative(f"class_weight[{label!r}]", weight)
             return np.array([self.class_weight.get(label, 1) for label in labels], np.float64)
         checks.one_of("class_weight, if no dictionary,", self.class_weight, (None, "balanced"))
         if self.class_weight is None:
             return np.ones(count)
-        totals = np.bincount(codes, weights, count).astype(np.float64)
+        totals = np.bincount(codes, weights if self._balances_weight else None, count).astype(float)
         balanced: Doubles = totals.sum() / count / np.where(totals > 0, totals, np.inf)
         return balanced
 
@@ -117,6 +125,10 @@ class TreeModel(Estimator):
         checks.one_of("criterion", self.criterion, criteria)
         checks.non_negative("min_impurity_decrease", self.min_impurity_decrease)
         checks.non_negative("min_weight_fraction_leaf", self.min_weight_fraction_leaf)
+        if self.min_weight_fraction_leaf > 0.5:
+            raise ValueError(
+                f"min_weight_fraction_leaf must be at most 0.5, not {self.min_weight_fraction_leaf}"
+            )
         checks.non_negative("ccp_alpha", self.ccp_alpha)
         if (
             self.confidence is not None

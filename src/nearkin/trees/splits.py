@@ -47,7 +47,10 @@ def best_splits(
                 split |= {"chi_square": stump.chi_square[0], "logworth": stump.logworth[0]}
             found.append(split)
     if not found:
-        raise ValueError("no variable can split these rows: the target or every column is constant")
+        raise ValueError(
+            "no variable can split these rows: the target or every column is constant, "
+            "or no split meets the limits given"
+        )
     frame = pd.DataFrame(found)
     worth = frame[criterion if criterion in frame else "gain"]
     # Rounded, so that a tie on paper goes to the first column, as it does in a tree.

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..protocol import Doubles
-from ..tree_protocol import ENTROPY, GAIN_RATIO, LOGWORTH, GrowthRule
+from ..tree_protocol import ENTROPY, GAIN_RATIO, GINI, LOGWORTH, GrowthRule
 from .common import kernel
 
 Counts = NDArray[np.int64]
@@ -27,6 +27,9 @@ def purity(criterion: int, tally: Doubles, total: Doubles) -> float:
     result = 0.0
     if tally[0] <= 0:
         return result
+    if criterion == GINI and len(tally) == 3:
+        # Less the weight, which no gain depends on, and which would drown a rare class.
+        return float(-2 * tally[1] * tally[2] / tally[0])
     for k in range(1, len(tally)):
         if criterion in (ENTROPY, GAIN_RATIO):
             result += information(tally[k])

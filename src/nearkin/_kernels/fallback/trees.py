@@ -89,7 +89,7 @@ def _describe(
     node[VALUE:] = total[1:] / total[0]
     if np.count_nonzero(total[1:]) > 1:
         by_entropy = rule.criterion in (ENTROPY, GAIN_RATIO)
-        node[IMPURITY] = (not by_entropy) - purity(
+        node[IMPURITY] = (not by_entropy and rule.classes > 2) - purity(
             ENTROPY if by_entropy else GINI, total, total
         ) / total[0]
     return total, places, w
@@ -141,7 +141,11 @@ def _grow_level(
         ):
             continue
 
-        margin = 1e-12 * total[0] * (1.0 if rule.classes else node[IMPURITY])
+        scale = 1.0 if rule.classes else node[IMPURITY]
+        if rule.criterion == GINI:
+            # Its gains shrink with the impurity. Beyond two classes, their rounding does not.
+            scale = node[IMPURITY] + 1e-3 * (rule.classes > 2)
+        margin = 1e-12 * total[0] * scale
         order, varied, best_worth = np.arange(len(columns)), 0, -np.inf
         best = (-1, w, places, places, np.zeros((0, 0)), 0.0, 0.0)
         for turn in range(len(columns)):
