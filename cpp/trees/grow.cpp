@@ -14,6 +14,7 @@
 #include <numeric>
 #include <utility>
 
+#include "trees/ceiling.hpp"
 #include "trees/splitter.hpp"
 
 namespace nearkin::trees {
@@ -129,9 +130,10 @@ class Growth {
 
     NodeTally tally;
     Splitter splitter;
-    std::vector<Split> splits;                 // by turn
-    std::vector<Index> order;                  // the column of each turn
-    std::vector<std::vector<Entry>> resorted;  // by turn
+    std::vector<Split> splits;                       // by turn
+    std::vector<Index> order;                        // the column of each turn
+    std::vector<std::vector<Entry>> resorted;        // by turn
+    std::vector<std::pair<double, Index>> ceilings;  // of the turns, in the order to try them
     std::vector<Entry> scratch;
     std::vector<Offset> starts;  // of a split's branches
     std::deque<Node> nodes;
@@ -186,7 +188,7 @@ class Growth {
   void sort(std::span<Entry> entries, std::vector<Entry>& scratch) const {
     if (scratch.size() < entries.size()) scratch.resize(entries.size());
     if (entries.size() <= kShortSort) return short_sort(entries, scratch.data(), loops_);
-    radix_sort(entries, scratch.data(), std::bit_width(static_cast<std::uint32_t>(sorted_.rows)));
+    radix_sort(entries, scratch.data(), rank_bits());
   }
 
   bool may_split(const Node& node) const {
@@ -233,6 +235,24 @@ class Growth {
     });
   }
 
+  // A column that would need sorting is spared it if its ceiling is below another's gain.
+  void order_by_ceiling(const Node& node, Index first, Index end, bool raises_floor,
+                        Worker& worker) {
+    const bool pays = raises_floor && ranks_ && rule_.criterion == kGini && rule_.classes == 2 &&
+                      node.end - node.begin >= 32;
+    worker.ceilings.clear();
+    for (Index turn = first; turn < end; ++turn) {
+      const bool bounded = pays && !sorted_.nominal[worker.order[turn]];
+      worker.ceilings.emplace_back(
+          bounded ? gini_ceiling(worker.tally, entries_of(node, turn, worker), rank_bits())
+                  : HUGE_VAL,
+          turn);
+    }
+    if (pays) std::ranges::sort(worker.ceilings, std::greater{});
+  }
+
+  int rank_bits() const { return std::bit_width(static_cast<std::uint32_t>(sorted_.rows)); }
+
   const Split* choose(Node& node, Worker& worker, bool shared) {
     const NodeTally& tally = worker.tally;
     worker.tally.load(&(*node.values)[node.first_value]);
@@ -250,20 +270,27 @@ class Growth {
                   worker.order[t + ((draw(node.seed) >> 32) * (columns - t) >> 32)]);
       }
       if (ranks_) gather_turns(node, first, end, worker);
+      order_by_ceiling(node, first, end, raises_floor, worker);
       for_each(end - first, worker, shared, [&](Offset i, Splitter& splitter, auto& scratch) {
-        const Index c = worker.order[first + i];
-        const std::span<Entry> entries = entries_of(node, first + i, worker);
+        const auto [ceiling, t] = worker.ceilings[i];
+        const Index c = worker.order[t];
+        const std::span<Entry> entries = entries_of(node, t, worker);
+        Split& split = worker.splits[t];
+        split.column = -1;
+        split.varies = true;  // a constant column is all in one bin, which has the highest ceiling
+        if (ceiling < floor) return;
         if (ranks_) sort(entries, scratch);
-        Split& split = worker.splits[first + i];
-        split.column =
-            splitter.find(tally, entries, sorted_.nominal[c], node.log_paths, floor, split) ? c
-                                                                                            : -1;
-        if (raises_floor && split.column >= 0) floor = std::max(floor, split.gain);
+        split.varies = rank_of(entries.front()) != rank_of(entries.back());
+        if (!split.varies ||
+            !splitter.find(tally, entries, sorted_.nominal[c], node.log_paths, floor, split))
+          return;
+        split.column = c;
+        // Below the gain, since a tie may yet go to an earlier turn.
+        if (raises_floor) floor = std::max(floor, split.gain - 2 * tally.margin());
       });
       for (; turn < end; ++turn) {
-        const std::span<Entry> entries = entries_of(node, turn, worker);
-        varied += rank_of(entries.front()) != rank_of(entries.back());
         const Split& split = worker.splits[turn];
+        varied += split.varies;
         const double margin = by_gain ? tally.margin() : 1e-12 * (1 + std::abs(split.worth));
         if (split.column >= 0 && (!best || split.worth > best->worth + margin)) best = &split;
       }

@@ -10,7 +10,6 @@ namespace nearkin::trees {
 
 bool Splitter::find(const NodeTally& node, std::span<const Entry> entries, bool nominal,
                     double log_paths, double floor, Split& split) {
-  if (rank_of(entries.front()) == rank_of(entries.back())) return false;
   node_ = &node;
   entries_ = entries;
   split.present = std::ssize(entries);

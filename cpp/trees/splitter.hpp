@@ -14,7 +14,8 @@ struct Split {
     Index branch;
   };
 
-  Index column = -1;  // -1 if there is none
+  Index column = -1;    // -1 if there is none
+  bool varies = false;  // the column does, within the node
   Index branches = 0;
   Offset present = 0;     // entries with a value; the last run holds the others, if there are any
   std::vector<Run> runs;  // for a nominal column, one for each category
@@ -28,8 +29,8 @@ class Splitter {
  public:
   explicit Splitter(const Rule& rule) : rule_(rule) {}
 
-  // False if the column cannot split the node; it may also be if no gain is above `floor`.
-  // `log_paths` is for the depth adjustment.
+  // The entries must vary. False if they cannot split the node; it may also be if no gain is above
+  // `floor`. `log_paths` is for the depth adjustment.
   bool find(const NodeTally& node, std::span<const Entry> entries, bool nominal, double log_paths,
             double floor, Split& split);
 
