@@ -16,6 +16,8 @@ namespace nearkin {
 // thread may add to any of them.
 template <class T>
 class NeighbourLists {
+  struct State;
+
  public:
   // room_for(row) is at least the number of neighbours that can arrive, or else at least k, and
   // more than k if a Writer is to add to the row.
@@ -82,7 +84,7 @@ class NeighbourLists {
 
    private:
     NeighbourLists& owner_;
-    typename NeighbourLists::State& state_;
+    State& state_;
     T* const scores_;
     Index* const indices_;
     const Offset room_;
