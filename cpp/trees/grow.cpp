@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "trees/ceiling.hpp"
+#include "trees/node.hpp"
 #include "trees/splitter.hpp"
 
 namespace nearkin::trees {
@@ -27,24 +28,6 @@ std::uint64_t draw(std::uint64_t& state) {
   bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
   return bits ^ bits >> 31;
 }
-
-struct Node {
-  Offset begin = 0, end = 0, depth = 0;
-  std::uint64_t seed = 0;
-  double log_paths = 0;  // log10 of the product of its ancestors' branches
-  double weight = 0, impurity = 0;
-  bool splittable = false;
-  const std::vector<double>* values = nullptr;  // holds its tally, from `first_value` on
-  Offset first_value = 0;
-
-  Index column = -1, branches = 0, missing_branch = 0;
-  Offset missing_rows = 0;
-  Entry below = 0, above = 0;  // a numeric cut; the same entry if only missing values lie above
-  double chi_square = 0, logworth = 0;
-  std::vector<std::pair<Index, Index>> routes;
-  Node* first_child = nullptr;
-  Node* sibling = nullptr;
-};
 
 class Growth {
  public:
@@ -114,7 +97,7 @@ class Growth {
                      static_cast<double>(size_));
       }
     });
-    return breadth_first(root);
+    return breadth_first(root, sorted_, rule_.classes);
   }
 
  private:
@@ -134,6 +117,7 @@ class Growth {
     std::vector<Index> order;                        // the column of each turn
     std::vector<std::vector<Entry>> resorted;        // by turn
     std::vector<std::pair<double, Index>> ceilings;  // of the turns, in the order to try them
+    std::vector<ClassWeights> class_weights;         // of a node's rows, for those
     std::vector<Entry> scratch;
     std::vector<Offset> starts;  // of a split's branches
     std::deque<Node> nodes;
@@ -241,12 +225,21 @@ class Growth {
     const bool pays = raises_floor && ranks_ && rule_.criterion == kGini && rule_.classes == 2 &&
                       node.end - node.begin >= 32;
     worker.ceilings.clear();
+    if (pays) {
+      const std::span<const Entry> rows = stretch(node, 0);
+      if (worker.class_weights.size() < rows.size()) worker.class_weights.resize(rows.size());
+      std::ranges::transform(rows, worker.class_weights.begin(), [&](Entry row) {
+        const auto [target, weight] = samples_[row];
+        return ClassWeights{weight * (1 - target), weight * target};
+      });
+    }
     for (Index turn = first; turn < end; ++turn) {
       const bool bounded = pays && !sorted_.nominal[worker.order[turn]];
-      worker.ceilings.emplace_back(
-          bounded ? gini_ceiling(worker.tally, entries_of(node, turn, worker), rank_bits())
-                  : HUGE_VAL,
-          turn);
+      worker.ceilings.emplace_back(bounded
+                                       ? gini_ceiling(worker.tally, entries_of(node, turn, worker),
+                                                      worker.class_weights.data(), rank_bits())
+                                       : HUGE_VAL,
+                                   turn);
     }
     if (pays) std::ranges::sort(worker.ceilings, std::greater{});
   }
@@ -386,15 +379,6 @@ class Growth {
     }
   }
 
-  double threshold(const Node& node) const {
-    if (node.column < 0 || sorted_.nominal[node.column]) return NAN;
-    if (node.below == node.above) return HUGE_VAL;
-    const double low = sorted_.value(node.below, node.column),
-                 high = sorted_.value(node.above, node.column);
-    const double middle = low / 2 + high / 2;
-    return low <= middle && middle < high ? middle : low;
-  }
-
   void partition(std::span<Entry> entries, const std::vector<Offset>& starts,
                  std::vector<Entry>& scratch) const {
     if (scratch.size() <= entries.size()) scratch.resize(entries.size() + 1);
@@ -413,36 +397,6 @@ class Growth {
     std::vector<Offset> next = starts;
     for (const Entry entry : entries) scratch[next[branch_of_[row_of(entry)]]++] = entry;
     std::copy_n(scratch.begin(), entries.size(), entries.begin());
-  }
-
-  Nodes breadth_first(const Node& root) const {
-    Nodes out;
-    std::vector<const Node*> queue{&root};
-    for (std::size_t i = 0; i < queue.size(); ++i) {
-      const Node& node = *queue[i];
-      for (const Node* child = node.first_child; child; child = child->sibling)
-        queue.push_back(child);
-      out.column.push_back(node.column);
-      out.branches.push_back(node.branches);
-      out.missing_branch.push_back(node.missing_branch);
-      out.missing_rows.push_back(node.missing_rows);
-      out.route_counts.push_back(static_cast<Index>(node.routes.size()));
-      for (const auto& [category, branch] : node.routes) {
-        out.route_categories.push_back(category);
-        out.route_branches.push_back(branch);
-      }
-      out.rows.push_back(node.end - node.begin);
-      out.weight.push_back(node.weight);
-      out.impurity.push_back(node.impurity);
-      const double* tally = &(*node.values)[node.first_value];
-      if (rule_.classes == 0) out.value.push_back(tally[2] + tally[3]);  // origin and shift
-      for (Index k = 1; k <= rule_.classes; ++k) out.value.push_back(tally[k] / tally[0]);
-      out.chi_square.push_back(node.chi_square);
-      out.logworth.push_back(node.logworth);
-    }
-    // In a loop of their own, these scattered reads overlap.
-    for (const Node* node : queue) out.threshold.push_back(threshold(*node));
-    return out;
   }
 
   const SortedColumns& sorted_;

@@ -127,12 +127,15 @@ Splitter::Cut Splitter::scan_deviations(Offset first, Offset last, const double*
     if (rank_of(entries[i]) != rank_of(entries[i + 1]) && sum * sum > to_beat * sides)
         [[unlikely]] {
       if (i < first || !heavy_enough(weight) || !heavy_enough(rest)) continue;
-      double gain = sum * sum / sides * scale;
-      if (by_entropy) {
-        const double other = node.total[2] - yes;
-        const double least = std::min({variance, yes * (weight - yes) / (weight * weight),
-                                       other * (rest - other) / (rest * rest)});
-        if (gain * variance < 2 * least * to_beat * scale) continue;
+      double gain;
+      if (!by_entropy) {
+        gain = sum * sum / sides * scale;
+      } else {
+        const double other = node.total[2] - yes, bound = sum * sum * variance,
+                     bar = 2 * to_beat * sides;
+        if ((bound < bar * variance) & (bound * weight * weight < bar * yes * (weight - yes)) &
+            (bound * rest * rest < bar * other * (rest - other)))
+          continue;
         const double low_side[] = {weight, weight - yes, yes},
                      high_side[] = {rest, rest - other, other};
         gain = node.purity(kEntropy, low_side) + node.purity(kEntropy, high_side) - base;

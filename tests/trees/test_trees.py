@@ -229,6 +229,7 @@ def test_threads_change_no_forest():
     ("options", "message"),
     [
         ({"criterion": "squared_error"}, "criterion must be"),
+        ({"multiway": "no"}, "multiway must be True or False"),
         ({"max_depth": 0}, "max_depth"),
         ({"min_samples_leaf": 1.5}, "min_samples_leaf"),
         ({"max_features": "all"}, "max_features"),
@@ -237,7 +238,7 @@ def test_threads_change_no_forest():
     ],
 )
 def test_bad_parameters_are_named(options, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((TypeError, ValueError), match=message):
         nk.DecisionTreeClassifier(**options).fit(WEATHER, PLAY)
 
 

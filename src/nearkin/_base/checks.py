@@ -5,6 +5,8 @@ import numbers
 import os
 from collections.abc import Collection
 
+import numpy as np
+
 
 def whole_number(name: str, value: object, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
@@ -25,6 +27,11 @@ def finite_number(name: str, value: object) -> float:
 def non_negative(name: str, value: object) -> None:
     if finite_number(name, value) < 0:
         raise ValueError(f"{name} must be at least 0, not {value}")
+
+
+def true_or_false(name: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
 
 
 def one_of(name: str, value: object, choices: Collection[str | None]) -> None:

@@ -168,8 +168,7 @@ class Recommender(Saveable):
 
     def _check_parameters(self) -> None:
         thread_count(self.n_jobs)
-        if not isinstance(self.clip, bool | np.bool_):
-            raise TypeError(f"clip must be True or False, not {self.clip!r}")
+        checks.true_or_false("clip", self.clip)
 
     @abstractmethod
     def _learn(self, ratings: Ratings, job: Job) -> dict[str, Any]:

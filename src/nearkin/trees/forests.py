@@ -1,8 +1,7 @@
 """Random forests and plain bagging, as scikit-learn estimators."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any, Self
 
 import numpy as np
@@ -55,19 +54,26 @@ class _Forest(TreeModel):
         return weights * np.bincount(drawn, minlength=len(weights))
 
     def _grow_all(self, training: Training, seeds: list[int], job: Job) -> Iterator[Nodes]:
-        def grow(seed: int) -> Nodes:
-            return self._grow(training, self._bag(training.weights, seed), seed, Job(1))
+        over = False
 
-        # Few trees wait in the queue, so that Ctrl-C need not wait for the rest.
-        waiting: deque[Future[Nodes]] = deque()
-        with ThreadPoolExecutor(job.threads) as pool:
-            for done, seed in enumerate(seeds):
-                waiting.append(pool.submit(grow, seed))
-                if len(waiting) > job.threads + 1:
-                    yield waiting.popleft().result()
+        def stop_if_over(_: float) -> None:
+            if over:  # only the main thread hears Ctrl-C
+                raise CancelledError
+
+        def grow(seed: int) -> Nodes:
+            return self._grow(
+                training, self._bag(training.weights, seed), seed, Job(1, stop_if_over)
+            )
+
+        pool = ThreadPoolExecutor(job.threads)
+        try:
+            for done, tree in enumerate(pool.map(grow, seeds), 1):
+                yield tree
                 if job.report:
                     job.report(done / len(seeds))
-            yield from (future.result() for future in waiting)
+        finally:
+            over = True
+            pool.shutdown(cancel_futures=True)
 
     def _score_out_of_bag(self, training: Training, seeds: list[int], job: Job) -> None:
         sums = np.zeros((len(training.rows), self.trees_[0].value.shape[1]))

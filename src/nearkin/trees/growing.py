@@ -129,6 +129,8 @@ class TreeModel(Estimator):
             raise ValueError(
                 f"min_weight_fraction_leaf must be at most 0.5, not {self.min_weight_fraction_leaf}"
             )
+        for name in ("multiway", "bonferroni", "depth_adjustment"):
+            checks.true_or_false(name, getattr(self, name))
         checks.non_negative("ccp_alpha", self.ccp_alpha)
         if (
             self.confidence is not None

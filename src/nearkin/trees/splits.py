@@ -22,7 +22,7 @@ def best_splits(
     `class_counts`; the `gain` in impurity; and for classes `chi_square` and `logworth`.
     """
     kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
-    model = kind(criterion=criterion, max_depth=1, **parameters)
+    model = kind(criterion=criterion, **parameters).set_params(max_depth=1)
     found = []
     with model._fitting(X) as (draft, table), running("Trying splits", model.n_jobs) as job:
         training = draft._prepare(table, y, sample_weight, job)

@@ -37,6 +37,8 @@ class Grower:
             levels.append(nodes)
             nodes, seeds, members, level_routes = _grow_level(*data, rule, nodes, seeds, members)
             routes.append(level_routes)
+            if job.report:
+                job.report(1 - len(members) / len(weights))
         table, (categories, branches) = np.concatenate(levels), np.concatenate(routes).T
 
         def field(place: int, dtype: Any = np.float64) -> NDArray[Any]:
