@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from numpy import inf, nan
 from numpy.testing import assert_array_equal
 
+from nearkin._base.columns import Columns
 from nearkin._kernels.tree_protocol import Nodes
-from nearkin.trees.columns import Columns
 from nearkin.trees.drawing import draw
 from nearkin.trees.reading import TreeView
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from .._base import checks
+from .._base.columns import Columns
 from .._base.estimator import Estimator, as_sample_weight
 from .._base.runtime import thread_count
 from .._base.storage import Arrays
@@ -19,7 +20,6 @@ from .._kernels import tree_protocol as protocol
 from .._kernels.protocol import Doubles, Job, Reals
 from .._kernels.tree_protocol import Grower, GrowthRule, Nodes
 from . import pruning
-from .columns import Columns
 
 CLASS_CRITERIA = {
     "gini": protocol.GINI,

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.columns import Columns
 from .._kernels.protocol import Doubles
 from .._kernels.tree_protocol import Nodes
-from .columns import Columns
 
 if TYPE_CHECKING:
     import pandas as pd

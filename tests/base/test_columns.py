@@ -9,7 +9,7 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from nearkin.trees.columns import Columns
+from nearkin._base.columns import Columns
 
 LOANS = {
     "job": ["sales", "clerk", None, "sales"],

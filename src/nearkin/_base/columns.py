@@ -1,4 +1,4 @@
-"""From a table of numbers, text and blanks to the one matrix that trees are grown on."""
+"""From a table of numbers, text and blanks to one matrix of numbers and codes."""
 
 import datetime
 from collections.abc import Iterable, Iterator
@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.dense import column_names
-from .._base.storage import Arrays
 from .._kernels.protocol import Reals
+from .dense import column_names
+from .storage import Arrays
 
 UNSEEN = -1
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -37,11 +37,10 @@ class Columns:
     @classmethod
     def fit(cls, table: Any, nominal: Iterable[str | int] | None = None) -> tuple[Self, Reals]:
         """Text and category columns are nominal, and so are those named or numbered."""
-        given = column_names(table) or [f"x{column}" for column in range(table.shape[1])]
-        names = [str(name) for name in given]
+        names = _names(table)
         declared = _declared(nominal, names)
         categories: list[NDArray[Any] | None]
-        if _is_plain(table) and not any(declared):
+        if is_plain(table) and not any(declared):
             categories, values = [None] * len(names), _plain_matrix(table, names)
         else:
             columns = list(_read(table, names, declared))
@@ -49,14 +48,18 @@ class Columns:
             values = _matrix([column.numbers_or_codes() for column in columns])
         return cls(names, categories, values.dtype == np.float32), values
 
+    @classmethod
+    def numeric(cls, table: NDArray[Any]) -> Self:
+        return cls(_names(table), [None] * table.shape[1], table.dtype == np.float32)
+
     def encode(self, table: Any) -> Reals:
-        if self._all_numeric and _is_plain(table):
+        if self.all_numeric and is_plain(table):
             return _plain_matrix(table, self.names)
         columns = _read(table, self.names, self.nominal.tolist())
         return _matrix(list(map(_as_fitted, columns, self.categories, self.names)))
 
     @cached_property
-    def _all_numeric(self) -> bool:
+    def all_numeric(self) -> bool:
         return not self.nominal.any()
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
@@ -109,6 +112,11 @@ class _Column(NamedTuple):
         return spread
 
 
+def _names(table: Any) -> list[str]:
+    given = column_names(table) or [f"x{column}" for column in range(table.shape[1])]
+    return [str(name) for name in given]
+
+
 def _declared(nominal: Iterable[str | int] | None, names: list[str]) -> list[bool]:
     declared = [False] * len(names)
     if nominal is None:
@@ -149,7 +157,7 @@ def _as_fitted(column: _Column, fitted: NDArray[Any] | None, name: str) -> NDArr
 # The matrix
 
 
-def _is_plain(table: Any) -> bool:
+def is_plain(table: Any) -> bool:
     return isinstance(table, np.ndarray) and table.dtype.kind in "biuf"
 
 

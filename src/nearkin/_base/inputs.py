@@ -1,0 +1,122 @@
+"""The inputs of a model that needs numbers: a table's numeric columns, and dummies for the rest."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._kernels.protocol import Reals
+from . import checks
+from .columns import UNSEEN, Columns, is_plain
+from .dense import as_matrix
+from .estimator import Estimator
+from .storage import Arrays
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """A nominal column gives way to its dummies, named `column=category`.
+
+    With `drop_first` the first category is the reference level and has none. A category that the
+    fit never met is 0 in every dummy, or an error if that would pass it off as the reference.
+    """
+
+    columns: Columns
+    drop_first: bool = False
+
+    @classmethod
+    def fit(
+        cls, table: Any, nominal: Iterable[str | int] | None, drop_first: bool = False
+    ) -> tuple[Self, Reals]:
+        """The matrix is finite and C-contiguous, and may be the caller's own array."""
+        if nominal is None and is_plain(table):
+            return cls(Columns.numeric(table), drop_first), as_matrix(table).values
+        columns, values = Columns.fit(table, nominal)
+        inputs = cls(columns, drop_first)
+        return inputs, inputs._expand(values)
+
+    def encode(self, table: Any) -> Reals:
+        if self.columns.all_numeric and is_plain(table):
+            return as_matrix(table).values
+        return self._expand(self.columns.encode(table))
+
+    @cached_property
+    def sources(self) -> NDArray[np.intp]:
+        """For each input, the table's column that it comes from."""
+        counts = [
+            1 if labels is None else max(len(labels) - self.drop_first, 0)
+            for labels in self.columns.categories
+        ]
+        return np.repeat(np.arange(len(counts)), counts)
+
+    @property
+    def is_dummy(self) -> NDArray[np.bool_]:
+        return self.columns.nominal[self.sources]
+
+    @cached_property
+    def names(self) -> list[str]:
+        names = []
+        for name, labels in zip(self.columns.names, self.columns.categories, strict=True):
+            kept = None if labels is None else labels[int(self.drop_first) :].tolist()
+            names += [name] if kept is None else [f"{name}={label}" for label in kept]
+        return names
+
+    def _expand(self, values: Reals) -> Reals:
+        self._refuse(np.isnan(values), "NaN", "fill it or drop the row")
+        if self.columns.all_numeric:
+            return values
+        nominal, width = self.columns.nominal, len(self.sources)
+        if self.drop_first:
+            self._refuse(
+                (values == UNSEEN) & nominal, "a category that the fit never met", "recode it"
+            )
+        widest = self.columns.names[np.bincount(self.sources, minlength=1).argmax()]
+        checks.fits_in_memory(
+            8 * len(values) * width,
+            f"X with the dummies of {widest!r}",
+            "leave that column out, or merge its categories",
+        )
+        expanded = np.zeros((len(values), width), values.dtype if not nominal.all() else np.float64)
+        expanded[:, ~self.is_dummy] = values[:, ~nominal]
+        for column in np.flatnonzero(nominal):
+            places = values[:, column].astype(np.intp) - self.drop_first
+            rows = np.flatnonzero(places >= 0)
+            expanded[rows, np.searchsorted(self.sources, column) + places[rows]] = 1
+        return expanded
+
+    def _refuse(self, cells: NDArray[np.bool_], what: str, remedy: str) -> None:
+        if np.count_nonzero(cells):
+            row, column = np.argwhere(cells)[0]
+            name = self.columns.names[column]
+            raise ValueError(f"X has {what} in row {row}, column {name!r}: {remedy}")
+
+
+class NumericModel(Estimator):
+    """A model that computes with numbers, and so takes nominal columns as dummies."""
+
+    nominal: Any
+    _drops_first = False
+
+    def _learn_inputs(self, table: Any) -> Reals:
+        self._inputs, rows = Inputs.fit(table, self.nominal, self._drops_first)
+        return rows
+
+    def _encode(self, X: Any) -> Reals:
+        table = self._as_fitted_table(X)
+        return self._inputs.encode(table)
+
+    def _private_arrays(self) -> Arrays:
+        return self._inputs.columns.to_arrays()
+
+    def _restore(self, arrays: Arrays) -> None:
+        self._inputs = Inputs(Columns.from_arrays(arrays), self._drops_first)
+        if len(self._inputs.columns.names) != self.n_features_in_:
+            raise ValueError("its columns do not match their number")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

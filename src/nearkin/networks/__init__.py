@@ -1,0 +1,1 @@
+"""Neural networks: the perceptron, multilayer networks and the self-organising map."""
