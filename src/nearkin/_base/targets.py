@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import column_or_1d
 
 from .._kernels.protocol import Doubles
+from . import checks
 from .dense import as_matrix
 
 
@@ -53,6 +54,38 @@ def as_classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
     return classes[order].astype(
         labels.dtype if labels.dtype.kind == "U" else classes.dtype
     ), np.argsort(order)[codes]
+
+
+def as_known_classes(y: Any, rows: int, classes: NDArray[Any]) -> NDArray[np.intp]:
+    """Each row's place among `classes`."""
+    labels, codes = as_classes(y, rows)
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    if unknown := [label for label in labels.tolist() if label not in places]:
+        raise ValueError(f"y has {unknown[0]!r}, but the classes are {list(places)}")
+    known: NDArray[np.intp] = np.array([places[label] for label in labels.tolist()])[codes]
+    return known
+
+
+def class_weights(
+    class_weight: Any, classes: NDArray[Any], codes: NDArray[np.intp], weights: Doubles | None
+) -> Doubles:
+    """A factor for each class. "balanced" evens out the rows' `weights`, or else their number."""
+    count = len(classes)
+    if isinstance(class_weight, dict):
+        labels = classes.tolist()
+        unknown = [label for label in class_weight if label not in labels]
+        # A fold may lack a class; a name that is only misspelt leaves another unweighted.
+        if unknown and not all(label in class_weight for label in labels):
+            raise ValueError(f"class_weight names {unknown}, but the classes are {labels}")
+        for label, weight in class_weight.items():
+            checks.non_negative(f"class_weight[{label!r}]", weight)
+        return np.array([class_weight.get(label, 1) for label in labels], np.float64)
+    checks.one_of("class_weight, if no dictionary,", class_weight, (None, "balanced"))
+    if class_weight is None:
+        return np.ones(count)
+    totals = np.bincount(codes, weights, count).astype(float)
+    balanced: Doubles = totals.sum() / count / np.where(totals > 0, totals, np.inf)
+    return balanced
 
 
 def _as_array(y: Any, rows: int) -> NDArray[Any]:

@@ -14,7 +14,7 @@ from .._base.columns import Columns
 from .._base.estimator import Estimator, as_sample_weight
 from .._base.runtime import thread_count
 from .._base.storage import Arrays
-from .._base.targets import as_classes, as_numbers
+from .._base.targets import as_classes, as_numbers, class_weights
 from .._kernels import kernels
 from .._kernels import tree_protocol as protocol
 from .._kernels.protocol import Doubles, Job, Reals
@@ -74,7 +74,9 @@ class TreeModel(Estimator):
         if self._classifies:
             self.classes_, codes = as_classes(y, size)
             targets = codes.astype(np.float64)
-            weights = weights * self._class_weights(codes, weights)[codes]
+            balanced = weights if self._balances_weight else None
+            factors = class_weights(self.class_weight, self.classes_, codes, balanced)
+            weights = weights * factors[codes]
             if not weights.any():
                 raise ValueError("class_weight leaves no row any weight")
         else:
@@ -101,24 +103,6 @@ class TreeModel(Estimator):
         if self.confidence is not None:
             nodes = pruning.by_error_estimate(nodes, self.confidence)
         return pruning.by_cost_complexity(nodes, self.ccp_alpha) if self.ccp_alpha else nodes
-
-    def _class_weights(self, codes: NDArray[np.intp], weights: Doubles) -> Doubles:
-        count = len(self.classes_)
-        if isinstance(self.class_weight, dict):
-            labels = self.classes_.tolist()
-            unknown = [label for label in self.class_weight if label not in labels]
-            # A fold may lack a class; a name that is only misspelt leaves another unweighted.
-            if unknown and not all(label in self.class_weight for label in labels):
-                raise ValueError(f"class_weight names {unknown}, but the classes are {labels}")
-            for label, weight in self.class_weight.items():
-                checks.non_negative(f"class_weight[{label!r}]", weight)
-            return np.array([self.class_weight.get(label, 1) for label in labels], np.float64)
-        checks.one_of("class_weight, if no dictionary,", self.class_weight, (None, "balanced"))
-        if self.class_weight is None:
-            return np.ones(count)
-        totals = np.bincount(codes, weights if self._balances_weight else None, count).astype(float)
-        balanced: Doubles = totals.sum() / count / np.where(totals > 0, totals, np.inf)
-        return balanced
 
     def _rule(self, rows: int, columns: int) -> GrowthRule:
         criteria = CLASS_CRITERIA if self._classifies else {"squared_error": protocol.SQUARED_ERROR}
