@@ -107,5 +107,7 @@ void register_similarity(py::module_& module);
 void register_scoring(py::module_& module);
 void register_neighbours(py::module_& module);
 void register_trees(py::module_& module);
+void register_networks(py::module_& module);
+void register_statistics(py::module_& module);
 
 }  // namespace nearkin::bindings

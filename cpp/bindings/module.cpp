@@ -16,4 +16,6 @@ PYBIND11_MODULE(_core, module) {
   bindings::register_scoring(module);
   bindings::register_neighbours(module);
   bindings::register_trees(module);
+  bindings::register_networks(module);
+  bindings::register_statistics(module);
 }

@@ -8,12 +8,6 @@
 namespace nearkin::simd {
 namespace {
 
-template <class V>
-V magnitude(V v) {
-  using Mask = decltype(v < v);
-  return V(Mask(v) & ~Mask(-V{}));
-}
-
 template <Fold fold, class V>
 V add_term(V sum, V difference, V weighted) {
   if constexpr (fold == kSquared) return sum + weighted * difference;

@@ -6,7 +6,9 @@
 #include "simd/loops.hpp"
 
 #include "simd/distances.hpp"
+#include "simd/layers.hpp"
 #include "simd/panel_pass.hpp"
+#include "simd/product.hpp"
 #include "simd/scatter.hpp"
 #include "simd/screen.hpp"
 #include "simd/selection.hpp"
@@ -44,11 +46,27 @@ constexpr DistanceLoops<T> distance_loops() {
 }
 
 template <class T>
+constexpr NetworkLoops<T> network_loops() {
+  return {
+      .lanes = kLanes<T>,
+      .panel = kPanelVectors * kLanes<T>,
+      .multiply = multiply<T>,
+      .standardise = standardise<T>,
+      .activate = activate<T>,
+      .apply_slope = apply_slope<T>,
+      .score = score<T>,
+      .update = update<T>,
+      .transpose = transpose<T>,
+  };
+}
+
+template <class T>
 constexpr Loops<T> loops() {
   return {
       .range = range<T>,
       .sum_of_squares = sum_of_squares<T>,
       .to_levels = to_levels<T>,
+      .add_moments = add_moments<T>,
       .keep_best = keep_best<T>,
       .order_by_index = order_by_index<T>,
       .harvest_sums = harvest_sums<T>,
@@ -57,6 +75,7 @@ constexpr Loops<T> loops() {
       .distances = distance_loops<T>(),
       .screen = {screen, kScreenQueries, kScreenRows, kLanes<std::int32_t>, kLastByteCode,
                  kSignedByteOffset},
+      .network = network_loops<T>(),
   };
 }
 

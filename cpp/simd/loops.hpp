@@ -5,6 +5,7 @@
 
 #include "core/types.hpp"
 #include "simd/distance_types.hpp"
+#include "simd/network_types.hpp"
 #include "simd/similarity_types.hpp"
 
 namespace nearkin::simd {
@@ -68,6 +69,9 @@ struct Loops {
   T (*sum_of_squares)(const T* values, Offset size);
   // Writes values * scale, which must be within a byte's range. False if one is no whole number.
   bool (*to_levels)(const T* values, Offset size, T scale, std::uint8_t* levels);
+  // Adds each weighted row - origin to `sums`, and its weighted squares to the row after.
+  void (*add_moments)(const T* rows, Offset count, Offset columns, const double* origin,
+                      const double* weights, double* sums);
 
   // Moves the k best of `size` entries to the front and returns the k-th score. A tie goes to the
   // lower index. `scratch` holds `size` indices.
@@ -81,6 +85,7 @@ struct Loops {
   SimilarityLoops<T> similarity[kKindsOfSums];
   DistanceLoops<T> distances;
   ScreenLoop screen;
+  NetworkLoops<T> network;
 };
 
 struct LoopTable {

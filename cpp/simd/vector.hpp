@@ -72,6 +72,36 @@ V max(V a, V b) {
   return a > b ? a : b;
 }
 
+template <class V>
+V magnitude(V v) {
+  using Mask = decltype(v < v);
+  return V(Mask(v) & ~Mask(-V{}));
+}
+
+// a * b + c. Left to itself, a compiler may fuse it in one loop and not in the next.
+template <class V>
+V multiply_add(V a, V b, V c) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof a[0] == 4) return _mm512_fmadd_ps(a, b, c);
+  if constexpr (sizeof a[0] == 8) return _mm512_fmadd_pd(a, b, c);
+#elif defined(__AVX2__)
+  if constexpr (sizeof a[0] == 4) return _mm256_fmadd_ps(a, b, c);
+  if constexpr (sizeof a[0] == 8) return _mm256_fmadd_pd(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+// a[first], b[first], a[first + 1], b[first + 1], ...
+template <int first, class V, int... lanes>
+[[gnu::always_inline]] inline V interleave(V a, V b) {
+  if constexpr (sizeof...(lanes) == kLanesOf<V>) {
+    return V{(lanes % 2 ? b : a)[first + lanes / 2]...};
+  } else {
+    return interleave<first, V, lanes..., sizeof...(lanes)>(a, b);
+  }
+}
+
 // Folds the lanes into one, by halves.
 template <class V, class Combine>
 auto reduce(V v, Combine combine) {

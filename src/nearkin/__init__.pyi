@@ -8,6 +8,10 @@ from .neighbours.kmeans import KMeans as KMeans
 from .neighbours.models import KNeighborsClassifier as KNeighborsClassifier
 from .neighbours.models import KNeighborsRegressor as KNeighborsRegressor
 from .neighbours.models import NearestNeighbors as NearestNeighbors
+from .networks.models import MLPClassifier as MLPClassifier
+from .networks.models import MLPRegressor as MLPRegressor
+from .networks.perceptron import Perceptron as Perceptron
+from .networks.som import SelfOrganizingMap as SelfOrganizingMap
 from .recommenders.knn import ItemKNN as ItemKNN
 from .recommenders.knn import UserKNN as UserKNN
 from .recommenders.popular import Popular as Popular

@@ -23,6 +23,17 @@ def axes(ax: "Axes | None", xlabel: str, ylabel: str) -> "Axes":
     return ax
 
 
+def mark(ax: "Axes", x: float, y: float, label: str) -> None:
+    """Ring one point, and name it for the legend."""
+    ax.plot(x, y, "o", ms=11, fillstyle="none", markeredgewidth=2, color=ACCENT, label=label)
+
+
+def count_along_x(ax: "Axes") -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
 def curve_over_counts(
     ax: "Axes | None",
     counts: ArrayLike,
@@ -32,21 +43,9 @@ def curve_over_counts(
     marked: tuple[int, float, str],
 ) -> "Axes":
     """A curve over whole numbers, with one point marked and named."""
-    from matplotlib.ticker import MaxNLocator
-
     ax = axes(ax, xlabel, ylabel)
     ax.plot(counts, values, marker="o", markersize=4, color=INK)
-    count, value, label = marked
-    ax.plot(
-        count,
-        value,
-        "o",
-        markersize=11,
-        fillstyle="none",
-        markeredgewidth=2,
-        color=ACCENT,
-        label=label,
-    )
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    mark(ax, *marked)
+    count_along_x(ax)
     ax.legend(frameon=False)
     return ax

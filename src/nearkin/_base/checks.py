@@ -29,6 +29,11 @@ def non_negative(name: str, value: object) -> None:
         raise ValueError(f"{name} must be at least 0, not {value}")
 
 
+def positive(name: str, value: object) -> None:
+    if finite_number(name, value) <= 0:
+        raise ValueError(f"{name} must be above 0, not {value}")
+
+
 def true_or_false(name: str, value: object) -> None:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")

@@ -1,6 +1,7 @@
 """What the models for tables share: scikit-learn's conventions, checks of columns, and saving."""
 
 import copy
+import numbers
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -9,9 +10,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from .._kernels.protocol import Doubles
+from . import checks
 from .dense import as_table, column_names
 from .storage import Arrays, Saveable
 
@@ -131,3 +133,9 @@ def as_sample_weight(sample_weight: Any, rows: int) -> Doubles:
     if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
         raise ValueError("sample_weight must be finite and not negative, and not all weights zero")
     return np.full(rows, weights)
+
+
+def as_seed(random_state: Any) -> int:
+    if isinstance(random_state, numbers.Integral):  # a RandomState takes long to make
+        return checks.whole_number("random_state", random_state, least=0)
+    return int(check_random_state(random_state).randint(2**31 - 1))

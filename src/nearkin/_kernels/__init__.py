@@ -5,11 +5,13 @@ import os
 import warnings
 from typing import Protocol
 
+from .network_protocol import NetworkKernels
 from .protocol import Kernels
+from .statistics_protocol import StatisticsKernels
 from .tree_protocol import TreeKernels
 
 
-class Backend(Kernels, TreeKernels, Protocol):
+class Backend(Kernels, TreeKernels, NetworkKernels, StatisticsKernels, Protocol):
     """All the kernels."""
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from .network_protocol import Examples, Network, Optimiser
 from .protocol import (
     Doubles,
     Indices,
@@ -69,6 +70,20 @@ class NativeKernels:
 
     def forest(self, trees: list[Nodes]) -> Forest:
         return _core.forest(tuple(trees))
+
+    def network_outputs(self, network: Network, rows: Reals, job: Job) -> Reals:
+        return _core.network_outputs(self._isa, network, rows, job)
+
+    def mean_loss(self, network: Network, examples: Examples, job: Job) -> float:
+        return _core.mean_loss(self._isa, network, examples, job)
+
+    def train_epoch(
+        self, network: Network, examples: Examples, optimiser: Optimiser, job: Job
+    ) -> tuple[float, float]:
+        return _core.train_epoch(self._isa, network, examples, optimiser, job)
+
+    def column_sums(self, rows: Reals, origin: Doubles, weights: Doubles, job: Job) -> Doubles:
+        return _core.column_sums(self._isa, rows, origin, weights, job)
 
 
 class _Grower:

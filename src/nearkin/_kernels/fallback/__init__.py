@@ -1,7 +1,7 @@
 """The kernels in Numba: the plain algorithms, which also serve as their specification."""
 
 from ..protocol import Job, Rows
-from . import neighbours, scoring, similarity, trees
+from . import neighbours, networks, scoring, similarity, statistics, trees
 
 
 class NumbaKernels:
@@ -21,3 +21,7 @@ class NumbaKernels:
     assign_to_centres = staticmethod(neighbours.assign_to_centres)
     grower = staticmethod(trees.Grower)
     forest = staticmethod(trees.Forest)
+    network_outputs = staticmethod(networks.network_outputs)
+    mean_loss = staticmethod(networks.mean_loss)
+    train_epoch = staticmethod(networks.train_epoch)
+    column_sums = staticmethod(statistics.column_sums)

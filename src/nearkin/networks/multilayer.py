@@ -1,0 +1,290 @@
+"""What the multilayer classifier and regressor share: their data, their state and their answers."""
+
+import copy
+import dataclasses
+import warnings
+from abc import abstractmethod
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from .._base import charts, checks
+from .._base.estimator import as_sample_weight, as_seed
+from .._base.inputs import NumericModel
+from .._base.moments import Moments
+from .._base.runtime import progress, running, thread_count
+from .._base.storage import Arrays
+from .._kernels import kernels
+from .._kernels import network_protocol as protocol
+from .._kernels.network_protocol import Examples, Network
+from .._kernels.protocol import Doubles, Job, Reals
+from . import layers
+from .scaling import Scaling
+from .training import History, Schedule
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ACTIVATIONS = {
+    "relu": protocol.RELU,
+    "tanh": protocol.TANH,
+    "identity": protocol.IDENTITY,
+    "sigmoid": protocol.SIGMOID,
+    "logistic": protocol.SIGMOID,
+}
+
+
+class Multilayer(Schedule, NumericModel):
+    hidden_layer_sizes: Any
+    activation: str
+    steepness: float
+    scale: bool
+    initial_weights: Any
+    random_state: Any
+    verbose: bool
+    warm_start: bool
+    n_jobs: int | None
+
+    @abstractmethod
+    def _learn_targets(self, y: Any, rows: int, classes: Any) -> tuple[Doubles, int, int]:
+        """The targets as `_as_targets` gives them, the kind of output, and its width."""
+
+    @abstractmethod
+    def _as_targets(self, y: Any, rows: int) -> Doubles:
+        """A row for each: its numbers, or its class's place."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, validation: Any = None) -> Self:
+        """Train for up to `max_iter` epochs.
+
+        `validation` is a pair (X, y), whose loss is kept and which `early_stopping` then uses.
+        """
+        goes_on = self.warm_start and "n_features_in_" in vars(self)
+        with progress() if self.verbose else nullcontext():
+            self._fit(X, y, sample_weight, validation, None, goes_on, whole=True)
+        return self
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Self:
+        if self.early_stopping:
+            raise ValueError("partial_fit runs one epoch, so it cannot take early_stopping=True")
+        self._fit(X, y, sample_weight, None, classes, "n_features_in_" in vars(self), whole=False)
+        return self
+
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        validation: Any,
+        classes: Any,
+        goes_on: bool,
+        whole: bool,
+    ) -> None:
+        self._check_schedule()
+        if goes_on:
+            self._as_fitted_table(X)
+        with self._fitting(X) as (draft, table), running("Training", self.n_jobs) as job:
+            if goes_on:
+                rows, targets = draft._inputs.encode(table), draft._as_targets(y, table.shape[0])
+                draft._history = copy.deepcopy(self._history)
+            else:
+                rows = draft._learn_inputs(table)
+                targets, output, width = draft._learn_targets(y, len(rows), classes)
+                draft._start(rows, targets.shape[1], output, width)
+            examples, held_out = draft._prepare(rows, targets, sample_weight, validation, job)
+            epochs = self.max_iter if whole else 1
+            settled = draft._train(
+                draft._network, draft._moments, draft._history, examples, held_out, epochs, job
+            )
+        if whole and not settled:
+            warnings.warn(
+                f"the loss had not settled after max_iter={self.max_iter} epochs",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _start(self, rows: Reals, targets: int, output: int, outputs: int) -> None:
+        checks.one_of("activation", self.activation, ACTIVATIONS)
+        checks.positive("steepness", self.steepness)
+        checks.true_or_false("scale", self.scale)
+        widths = layers.as_widths(rows.shape[1], self.hidden_layer_sizes, outputs)
+        activation = ACTIVATIONS[self.activation]
+        self._history = History(as_seed(self.random_state))
+        if self.initial_weights is None:
+            rng = np.random.default_rng(self._history.seed + 1)
+            parameters = layers.drawn_parameters(widths, activation, rng)
+        else:
+            parameters = layers.given_parameters(widths, self.initial_weights)
+        # A rare category's z-score would be huge, so dummies stay 0 and 1.
+        self._input_scaling = Scaling.start(self.scale & ~self._inputs.is_dummy)
+        self._target_scaling = Scaling.start(
+            np.full(targets, self.scale and output == protocol.NUMBERS)
+        )
+        self._moments: Reals = np.zeros((2, len(parameters)), rows.dtype)
+        unset, steepness = np.empty(0), float(self.steepness)
+        self._network = Network(widths, activation, output, steepness, unset, unset, parameters)
+
+    def _prepare(
+        self, rows: Reals, targets: Doubles, sample_weight: Any, validation: Any, job: Job
+    ) -> tuple[Examples, Examples | None]:
+        """Part the rows, learn the scaling from those that train, and copy what training changes."""
+        weights = as_sample_weight(sample_weight, len(rows))
+        held_out = None
+        if validation is not None:
+            if not (isinstance(validation, tuple | list) and len(validation) == 2):
+                raise TypeError("validation must be a pair (X, y)")
+            other = self._encode(validation[0])
+            held_out = other, self._as_targets(validation[1], len(other)), np.ones(len(other))
+        elif self.early_stopping:
+            held = self._rows_to_hold_out(targets, weights)
+            held_out, weights = (rows, targets, weights * held), weights * ~held
+
+        if self._input_scaling.scaled.any():
+            moments = Moments.of(rows, weights, self._inputs.names, Job(job.threads))
+            self._input_scaling = self._input_scaling.merged(moments)
+        if self._target_scaling.scaled.any():
+            moments = Moments.of(targets, weights, ["y"] * targets.shape[1], Job(job.threads))
+            self._target_scaling = self._target_scaling.merged(moments)
+        spreads = self._input_scaling.spread
+        is_extreme = ((spreads > 1e30) | ((spreads > 0) & (spreads < 1e-30))).any()
+        dtype = np.result_type(np.float64 if is_extreme else rows.dtype, self._moments.dtype)
+        self._network, self._moments = self._network_as(dtype), self._moments.astype(dtype)
+        return self._examples(rows, targets, weights), held_out and self._examples(*held_out)
+
+    def _rows_to_hold_out(self, targets: Doubles, weights: Doubles) -> Any:
+        """Evenly spaced among the shuffled rows of each class."""
+        order = np.random.default_rng(self._history.seed + 2).permutation(np.flatnonzero(weights))
+        if self._network.output != protocol.NUMBERS:
+            order = order[np.argsort(targets[order, 0], kind="stable")]
+        count = int(np.ceil(self.validation_fraction * len(order)))
+        if not 0 < count < len(order):
+            raise ValueError(
+                f"validation_fraction={self.validation_fraction} of {len(order)} sample(s) leaves "
+                "no rows to validate or none to train on"
+            )
+        held = np.zeros(len(weights), bool)
+        held[order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]] = True
+        return held
+
+    def _examples(self, rows: Reals, targets: Doubles, weights: Doubles) -> Examples:
+        dtype, scaling = self._moments.dtype, self._target_scaling
+        order = np.flatnonzero(weights)
+        used = weights[order]
+        with np.errstate(over="ignore"):  # the loss will tell
+            return Examples(
+                rows.astype(dtype, copy=False),
+                ((targets - scaling.centre) * scaling.scale).astype(dtype),
+                None if used.min() == used.max() else (weights / used.mean()).astype(dtype),
+                order,
+            )
+
+    def _network_as(self, dtype: Any) -> Network:
+        return self._network._replace(
+            centre=self._input_scaling.centre.astype(dtype),
+            scale=self._input_scaling.scale.astype(dtype),
+            parameters=self._network.parameters.astype(dtype),
+        )
+
+    def _outputs(self, X: Any) -> Reals:
+        rows, network = self._encode(X), self._network
+        if rows.dtype != network.parameters.dtype:
+            rows = rows.astype(np.float64, copy=False)
+            network = self._network_as(np.float64)
+        job = Job(thread_count(self.n_jobs) if len(rows) > 96 else 1)
+        outputs = kernels().network_outputs(network, rows, job)
+        if np.count_nonzero(np.isfinite(outputs)) < outputs.size:
+            row = np.argwhere(~np.isfinite(outputs))[0, 0]
+            raise ValueError(f"row {row} of X overflows the network: its values are too large")
+        return outputs
+
+    @property
+    def coefs_(self) -> list[Reals]:
+        """For each layer, its weights as inputs x units. The first acts on the scaled inputs."""
+        return [layer[1:] for layer in self._layers()]
+
+    @property
+    def intercepts_(self) -> list[Reals]:
+        return [layer[0] for layer in self._layers()]
+
+    def _layers(self) -> list[Reals]:
+        self._check_fitted()
+        return layers.as_layers(self._network.parameters, self._network.widths)
+
+    @property
+    def loss_curve_(self) -> list[float]:
+        """Each epoch's mean training loss, with the penalty."""
+        self._check_fitted()
+        return list(self._history.losses)
+
+    @property
+    def validation_loss_curve_(self) -> list[float]:
+        """The loss after each epoch that had validation rows."""
+        self._check_fitted()
+        return list(self._history.validation_losses)
+
+    @property
+    def loss_(self) -> float:
+        return self.loss_curve_[-1]
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.loss_curve_)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The training and validation loss by epoch."""
+        training, validation = self.loss_curve_, self.validation_loss_curve_
+        name = "log loss" if self._network.output == protocol.PROBABILITIES else "half squared error"
+        unit = ", in z-scores" if self._target_scaling.scaled.any() else ""
+        ax = charts.axes(ax, "epoch", name + unit)
+        epochs = np.arange(1, len(training) + 1)
+        ax.plot(epochs, training, ".-" if len(epochs) < 30 else "-", color=charts.INK, label="training")
+        if validation:
+            epochs, best = epochs[-len(validation) :], int(np.argmin(validation))
+            ax.plot(epochs, validation, color=charts.ACCENT, label="validation")
+            charts.mark(ax, epochs[best], validation[best], f"lowest, at epoch {epochs[best]}")
+        charts.count_along_x(ax)
+        ax.legend(frameon=False)
+        return ax
+
+    def _to_saved(self) -> tuple[dict[str, Any], Arrays]:
+        facts, arrays = super()._to_saved()
+        facts["history"] = dataclasses.asdict(self._history)
+        facts["units"] = self._network.activation, self._network.output, self._network.steepness
+        return facts, {
+            **arrays,
+            **self._input_scaling.to_arrays("inputs"),
+            **self._target_scaling.to_arrays("targets"),
+            "widths": self._network.widths,
+            "parameters": self._network.parameters,
+            "moments": self._moments,
+        }
+
+    @classmethod
+    def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
+        model = super()._from_saved(facts, arrays)
+        widths, parameters = arrays["widths"].astype(np.int32), arrays["parameters"]
+        activation, output, steepness = facts["units"]
+        model._history, model._moments = History(**facts["history"]), arrays["moments"]
+        if not (
+            len(widths) > 1
+            and widths.min() > 0
+            and widths[0] == len(model._inputs.names)
+            and parameters.shape == (layers.parameter_count(widths.tolist()),)
+            and model._moments.shape == (2, len(parameters))
+            and model._moments.dtype in (np.float32, np.float64)
+            and activation in ACTIVATIONS.values()
+            and model._has_outputs(output, widths[-1])
+        ):
+            raise ValueError("its layers do not fit each other")
+        targets = widths[-1] if output == protocol.NUMBERS else 1
+        model._input_scaling = Scaling.from_arrays(arrays, "inputs", widths[0])
+        model._target_scaling = Scaling.from_arrays(arrays, "targets", targets)
+        unset = np.empty(0)
+        model._network = Network(widths, activation, output, float(steepness), unset, unset, parameters)
+        model._network = model._network_as(model._moments.dtype)
+        return model
+
+    @abstractmethod
+    def _has_outputs(self, output: int, width: int) -> bool:
+        """Whether such a last layer fits the model's targets."""

@@ -1,0 +1,54 @@
+"""How a network standardises its inputs and its numeric targets."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.moments import Moments
+from .._base.storage import Arrays
+from .._kernels.protocol import Doubles
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Z-scores of all the rows so far, for the columns that are `scaled`."""
+
+    scaled: NDArray[np.bool_]
+    moments: Moments
+
+    @classmethod
+    def start(cls, scaled: NDArray[np.bool_]) -> Self:
+        return cls(scaled, Moments(0.0, np.zeros(len(scaled)), np.zeros(len(scaled))))
+
+    def merged(self, moments: Moments) -> Self:
+        return type(self)(self.scaled, self.moments.merged(moments) if self.moments.weight else moments)
+
+    @cached_property
+    def centre(self) -> Doubles:
+        return np.where(self.scaled, self.moments.mean, 0.0)
+
+    @cached_property
+    def spread(self) -> Doubles:
+        return np.where(self.scaled, np.sqrt(self.moments.variance), 1.0)
+
+    @cached_property
+    def scale(self) -> Doubles:
+        """0 for a constant column: its weights have learnt nothing, so it must stay without effect."""
+        return 1 / np.where(self.spread > 0, self.spread, np.inf)
+
+    def to_arrays(self, name: str) -> Arrays:
+        weight, mean, variance = self.moments
+        moments = np.array([np.full(len(mean), weight), mean, variance])
+        return {f"{name}.scaled": self.scaled, f"{name}.moments": moments}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, name: str, columns: int) -> Self:
+        scaled, moments = arrays[f"{name}.scaled"], arrays[f"{name}.moments"]
+        if scaled.shape != (columns,) or moments.shape != (3, columns):
+            raise ValueError(f"the scaling of its {name} does not fit its layers")
+        if not np.isfinite(moments).all() or (moments[::2] < 0).any():
+            raise ValueError(f"the scaling of its {name} is damaged")
+        return cls(scaled.astype(bool), Moments(float(moments[0, 0]), moments[1], moments[2]))
