@@ -2,6 +2,7 @@
 
 import functools
 import time
+from collections import defaultdict
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +16,7 @@ import nearkin as nk
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 EPOCHS = 3
+ACCURACIES = defaultdict(dict)  # means over three seeds, which differ by about 0.01
 
 
 @functools.lru_cache(maxsize=1)
@@ -91,18 +93,20 @@ def peak_rate(dtype):
 def test_training(race, benchmark, name, hidden, batch, contender):
     X, y, X_test, y_test = data(name)
 
-    def fit(kind):
-        return NETWORKS[kind](hidden, batch_size=batch, max_iter=EPOCHS, random_state=0).fit(X, y)
+    def fit(kind, seed):
+        return NETWORKS[kind](hidden, batch_size=batch, max_iter=EPOCHS, random_state=seed).fit(
+            X, y
+        )
 
-    job = f"network {hidden}, batch {batch}, {name}"
-    model, _ = race(job, contender, lambda: fit(contender), rounds=2 + (contender == "nearkin"))
-    accuracy = model.score(X_test, y_test)
+    job, models = f"network {hidden}, batch {batch}, {name}", []
+    race(job, contender, lambda: models.append(fit(contender, len(models))))
+    accuracy = ACCURACIES[job][contender] = np.mean([m.score(X_test, y_test) for m in models])
     print(f"{job}: {contender} has accuracy {accuracy:.4f}")
     if contender == "nearkin":
-        sizes = [coefs.size for coefs in model.coefs_]
+        sizes = [coefs.size for coefs in models[0].coefs_]
         rate = EPOCHS * len(X) * (3 * sum(sizes) - sizes[0]) / benchmark.stats.stats.min
         print(f"{job}: {rate / 1e9:.0f} G multiply-adds a second, {rate / peak_rate(X.dtype):.0%}")
-    assert fit("nearkin").score(X_test, y_test) > accuracy - 0.01
+    assert ACCURACIES[job].get("nearkin", accuracy) > max(accuracy - 0.01, 0.8)
 
 
 def test_a_small_network_reaches_88_percent_on_fashion_mnist():
@@ -120,7 +124,11 @@ def test_predicting(race, name, rows, calls, contender):
     model = NETWORKS[contender](max_iter=1, random_state=0).fit(X[:20_000], y[:20_000])
     job = f"network (100,) predicts {rows:,} x {X.shape[1]}"
     answers, _ = race(
-        job, contender, lambda: [model.predict(X[:rows]) for _ in range(calls)], rounds=5, calls=calls
+        job,
+        contender,
+        lambda: [model.predict(X[:rows]) for _ in range(calls)],
+        rounds=5,
+        calls=calls,
     )
     assert rows == 1 or np.mean(answers[0] == y[:rows]) > 0.7
 

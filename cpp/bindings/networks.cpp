@@ -53,7 +53,8 @@ py::array bind_outputs(const simd::InstructionSet& isa, const py::tuple& n, cons
     const Points<T> points = as_points<T>(rows);
     const Network<T> network = as_network<T>(isa, n, points);
     auto results = new_matrix<T>(points.count, network.widths.back());
-    run_job(context, [&, out = results.mutable_data()](Job& job) { outputs(network, points, out, job); });
+    run_job(context,
+            [&, out = results.mutable_data()](Job& job) { outputs(network, points, out, job); });
     return results;
   });
 }

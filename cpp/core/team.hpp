@@ -26,20 +26,19 @@ class Team {
     });
   }
 
-  int size() const { return static_cast<int>(seats_.size()); }
-
-  // Calls body(member) for each member, and returns when all are done. `body` must not throw.
+  // Calls body(member) for the first `size` members, and returns when all are done. `body` must not
+  // throw.
   template <class Body>
-  void each(const Body& body) {
-    for (int member = 1; member < size(); ++member) {
+  void each(int size, const Body& body) {
+    for (int member = 1; member < size; ++member) {
       seats_[member].body = &body;
       seats_[member].call = [](const void* b, int m) { (*static_cast<const Body*>(b))(m); };
       seats_[member].state.store(kOffered, std::memory_order_release);
     }
     body(0);
-    for (int member = 1; member < size(); ++member) take(member);
-    for (const Seat& seat : seats_) {
-      spin_until([&] { return seat.state.load(std::memory_order_acquire) == kIdle; });
+    for (int member = 1; member < size; ++member) take(member);
+    for (int member = 1; member < size; ++member) {
+      spin_until([&] { return seats_[member].state.load(std::memory_order_acquire) == kIdle; });
     }
   }
 

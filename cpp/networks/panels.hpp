@@ -75,8 +75,10 @@ void multiply(const T* a, Offset a_row, const Layout& layout, const T* b, simd::
     const Offset parts = Job::blocks(layout.rows * panel.width * sizeof(T), kCachedBytes);
     const Offset depth = Job::blocks(layout.rows, parts);
     for (Offset k = 0; k < layout.rows; k += depth) {
+      const Offset end = std::min(k + depth, layout.rows);
       loops.multiply({a + k, a_row, 1, b + panel.at(k), panel.stride, c.values + panel.column,
-                      c.stride, c.rows, std::min(depth, layout.rows - k), panel.width, k > 0});
+                      c.stride, c.rows, end - k, panel.width, k > 0, b + panel.at(end),
+                      depth * panel.width});
     }
   }
 }

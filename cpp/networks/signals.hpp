@@ -16,7 +16,8 @@ class Sheet {
  public:
   Sheet(Offset rows, Offset units)
       // An odd number of cache lines, so that a column spreads over all of the cache's sets.
-      : units_(units), stride_(((Job::blocks(units, kLine) + 1) | 1) * kLine),
+      : units_(units),
+        stride_(((Job::blocks(units, kLine) + 1) | 1) * kLine),
         values_(rows * stride_ + kLine, T{}) {
     for (Offset row = 0; row < rows; ++row) (*this)[row][-1] = 1;
   }

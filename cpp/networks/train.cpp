@@ -4,23 +4,27 @@
 #include <cmath>
 
 #include "core/denormals.hpp"
+#include "core/pace.hpp"
 #include "core/team.hpp"
 #include "networks/signals.hpp"
 
 namespace nearkin::networks {
 namespace {
 
-constexpr Offset kMostRows = 256;   // in one pass; a larger batch adds up the gradients of several
+constexpr Offset kMostRows = 512;   // in one pass; a larger batch adds up the gradients of several
 constexpr Offset kTileInputs = 48;  // whole squares and whole product tiles, at any vector width
 constexpr Offset kMostTileBytes = (kTileInputs + 1) * 256;
-constexpr double kWorkPerThread = 1e5;  // the products of a pass that are worth one more thread
+constexpr Offset kBandBytes = 256 << 10;
+constexpr double kWorkPerThread = 8e4;    // the products of a pass that are worth one more thread
+constexpr double kLeastSharedWork = 1e7;  // and those of an epoch that are worth waking any
 
 // Some rows of one panel of a layer. Row 0 is the biases.
-struct alignas(64) Tile {
+struct Tile {
   int layer;
   Panel panel;
   Offset begin, end;
-  double squares = 0;  // of its weights before each step, added up
+  Offset middle = 0;               // the weights of all earlier tiles, and half of its own
+  alignas(64) double squares = 0;  // of its weights before each step, added up
 
   Offset size() const { return (end - begin) * panel.width; }
 };
@@ -29,9 +33,13 @@ template <class T>
 class Trainer {
  public:
   Trainer(const Network<T>& network, const Examples<T>& examples, const Optimiser<T>& optimiser)
-      : network_(network), loops_(network.loops), examples_(examples), optimiser_(optimiser),
+      : network_(network),
+        loops_(network.loops),
+        examples_(examples),
+        optimiser_(optimiser),
         batch_(std::min(optimiser.batch, std::ssize(examples.order))),
-        rows_(Job::blocks(batch_, Job::blocks(batch_, kMostRows))), signals_(network, rows_),
+        rows_(Job::blocks(batch_, Job::blocks(batch_, kMostRows))),
+        signals_(network, rows_),
         plain_(plain_layers(network)) {
     lay_out();
     for_arrays([&](int layer, T* plain, T* packed) {
@@ -41,14 +49,15 @@ class Trainer {
   }
 
   EpochLoss run(Job& job) {
-    const double work = static_cast<double>(rows_ + 8) * network_.size();
-    const auto threads = static_cast<int>(std::clamp<double>(work / kWorkPerThread, 1, job.threads()));
     const Offset size = std::ssize(examples_.order);
+    const double work = static_cast<double>(rows_ + 8) * network_.size();
+    const double most = work * size / rows_ < kLeastSharedWork ? 1 : job.threads();
+    const auto threads = static_cast<int>(std::clamp(work / kWorkPerThread, 1.0, most));
     double loss = 0, squares = 0;
+    Pace pace(threads);
     Team::run(job, threads, [&](Team& team) {
-      share_tiles(threads);
       for (Offset first = 0; first < size; first += batch_) {
-        loss += take_step(first, std::min(batch_, size - first), team, job);
+        loss += take_step(first, std::min(batch_, size - first), team, pace, job);
       }
     });
     for_arrays([&](int layer, T* plain, T* packed) {
@@ -68,18 +77,29 @@ class Trainer {
         mirror_size = mirrors_.emplace_back(Layout::packed(units, inputs, mirror_size, loops_)).end;
         hidden_errors_.emplace_back(rows_, inputs);
       }
-      for (const Panel& panel : packed_.back().panels) {
-        for (Offset input = 0; input < inputs; input += kTileInputs) {
-          tiles_.push_back(
-              {layer, panel, input ? input + 1 : 0, std::min(input + kTileInputs, inputs) + 1});
-        }
-      }
+      cut_into_tiles(layer);
     }
+    Offset before = 0;
+    for (Tile& tile : tiles_) tile.middle = before + tile.size() / 2, before += tile.size();
     weights_ = Buffer<T>(size, 0);
     first_ = Buffer<T>(size, 0);
     second_ = Buffer<T>(size, 0);
     mirror_ = Buffer<T>(mirror_size, 0);
     if (batch_ > rows_) gradient_ = Buffer<T>(size);
+  }
+
+  // Band by band of inputs, whose signals then stay in the cache from one panel to the next.
+  void cut_into_tiles(int layer) {
+    const Offset inputs = network_.widths[layer];
+    const Offset band = Job::blocks(kBandBytes / sizeof(T) / rows_, kTileInputs) * kTileInputs;
+    for (Offset first = 0; first < inputs; first += band) {
+      for (const Panel& panel : packed_[layer].panels) {
+        for (Offset input = first; input < std::min(first + band, inputs); input += kTileInputs) {
+          tiles_.push_back(
+              {layer, panel, input ? input + 1 : 0, std::min(input + kTileInputs, inputs) + 1});
+        }
+      }
+    }
   }
 
   template <class Visit>
@@ -91,38 +111,38 @@ class Trainer {
     }
   }
 
-  // Gives each thread a run of tiles with about as many weights as the others'.
-  void share_tiles(int threads) {
-    Offset total = 0, before = 0;
-    for (const Tile& tile : tiles_) total += tile.size();
-    shares_.resize(threads);
-    for (Tile& tile : tiles_) {
-      shares_[(before + tile.size() / 2) * threads / total].push_back(&tile);
-      before += tile.size();
-    }
+  // A run of tiles with about as many weights as each other member's.
+  std::span<Tile> share_of_tiles(int member, int members) {
+    const Offset total = tiles_.back().middle + tiles_.back().size() / 2;
+    const auto edge = [&](int m) {
+      return std::ranges::lower_bound(tiles_, total * m / members, {}, &Tile::middle);
+    };
+    return {edge(member), edge(member + 1)};
   }
 
   // Returns the summed loss of the batch, which is at [first, first + count) in the order.
-  double take_step(Offset first, Offset count, Team& team, Job& job) {
+  double take_step(Offset first, Offset count, Team& team, Pace& pace, Job& job) {
     const simd::Step<T> step = next_step(count);
     double loss = 0;
     for (Offset done = 0; done < count; done += rows_) {
       const Offset rows = std::min(rows_, count - done);
-      team.each([&](int member) {
-        const Offset begin = rows * member / team.size(), end = rows * (member + 1) / team.size();
+      const int members = pace.threads();
+      team.each(members, [&](int member) {
+        const Offset begin = rows * member / members, end = rows * (member + 1) / members;
         if (begin == end) return;
         const FlushDenormals flush;
         signals_.set_examples(examples_, first + done, begin, end, T{1} / count);
         signals_.forward(packed_, weights_.data(), begin, end, true);
         backward(begin, end);
       });
-      team.each([&](int member) {
+      team.each(members, [&](int member) {
         const FlushDenormals flush;
-        for (Tile* tile : shares_[member]) {
-          learn(*tile, rows, done > 0, done + rows == count ? &step : nullptr);
+        for (Tile& tile : share_of_tiles(member, members)) {
+          learn(tile, rows, done > 0, done + rows == count ? &step : nullptr);
         }
       });
       loss += signals_.loss(rows) * count;
+      pace.count_step();
       if ((unwatched_ += (rows + 8) * std::ssize(tiles_)) > 10'000) {
         job.checkpoint();
         unwatched_ = 0;
@@ -137,7 +157,8 @@ class Trainer {
     step.decay /= count;
     const double steps = ++steps_;
     if (step.adam) {
-      step.rate *= std::sqrt(1 - std::pow(step.beta_2, steps)) / (1 - std::pow(step.momentum, steps));
+      step.rate *=
+          std::sqrt(1 - std::pow(step.beta_2, steps)) / (1 - std::pow(step.momentum, steps));
     }
     return step;
   }
@@ -164,7 +185,8 @@ class Trainer {
     T* const gradient = batch_ > rows_ ? &gradient_[start] : scratch;
     Sheet<T>&inputs = signals_[tile.layer], &error = errors(tile.layer);
     loops_.multiply({inputs[0] - 1 + tile.begin, 1, inputs.stride(), error[0] + tile.panel.column,
-                     error.stride(), gradient, width, tile.end - tile.begin, rows, width, adds});
+                     error.stride(), gradient, width, tile.end - tile.begin, rows, width, adds,
+                     &first_[start], tile.size()});
     if (!step) return;
 
     const auto update = [&](const simd::Step<T>& how, Offset from, Offset to) {
@@ -204,7 +226,6 @@ class Trainer {
   std::vector<Layout> plain_, packed_, mirrors_;
   Buffer<T> weights_, first_, second_, gradient_, mirror_;
   std::vector<Tile> tiles_;
-  std::vector<std::vector<Tile*>> shares_;
   alignas(64) Offset steps_ = optimiser_.steps_taken;  // off the lines that all threads read
   Offset unwatched_ = 0;
 };

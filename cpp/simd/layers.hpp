@@ -39,10 +39,14 @@ template <class T>
 void activate(Activation activation, T steepness, Block<T> sums) {
   using V = Vec<T>;
   switch (activation) {
-    case kIdentity: return;
-    case kRelu: return change_each(sums, [](V x, Offset) { return x < 0 ? V{} : x; });
-    case kTanh: return change_each(sums, [](V x, Offset) { return tanh<T>(x); });
-    case kSigmoid: return change_each(sums, [=](V x, Offset) { return sigmoid<T>(steepness * x); });
+    case kIdentity:
+      return;
+    case kRelu:
+      return change_each(sums, [](V x, Offset) { return x < 0 ? V{} : x; });
+    case kTanh:
+      return change_each(sums, [](V x, Offset) { return tanh<T>(x); });
+    case kSigmoid:
+      return change_each(sums, [=](V x, Offset) { return sigmoid<T>(steepness * x); });
   }
 }
 
@@ -53,10 +57,14 @@ void apply_slope(Activation activation, T steepness, const T* outputs, Block<T> 
     change_each(errors, [=](V error, Offset i) { return change(error, load(outputs + i)); });
   };
   switch (activation) {
-    case kIdentity: return;
-    case kRelu: return with([](V error, V y) { return y > 0 ? error : V{}; });
-    case kTanh: return with([](V error, V y) { return error * (1 - y * y); });
-    case kSigmoid: return with([=](V error, V y) { return error * (steepness * y * (1 - y)); });
+    case kIdentity:
+      return;
+    case kRelu:
+      return with([](V error, V y) { return y > 0 ? error : V{}; });
+    case kTanh:
+      return with([](V error, V y) { return error * (1 - y * y); });
+    case kSigmoid:
+      return with([=](V error, V y) { return error * (steepness * y * (1 - y)); });
   }
 }
 

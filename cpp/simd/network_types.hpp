@@ -18,6 +18,9 @@ struct Product {
   Offset rows, depth;
   int width;  // whole vectors, and at most NetworkLoops::panel
   bool adds;
+  // What the caller needs next, and another core may hold. It is fetched a line for each term.
+  const T* later;
+  Offset later_size;
 };
 
 // Part of a matrix whose rows are padded to whole vectors.

@@ -9,8 +9,11 @@ namespace {
 
 constexpr int kPanelVectors = kVectorBytes == 64 ? 4 : 2;
 
+template <class T>
+constexpr Offset kLine = 64 / sizeof(T);
+
 template <class T, int rows, int vectors>
-[[gnu::always_inline]] inline void multiply_tile(const Product<T>& p, Offset row) {
+[[gnu::always_inline]] inline void multiply_tile(const Product<T>& p, Offset row, Offset fetched) {
   const T* a = p.a + row * p.a_row;
   const T* b = p.b;
   T* const c = p.c + row * p.c_row;
@@ -22,6 +25,8 @@ template <class T, int rows, int vectors>
       sums[r][v] = p.adds ? load(c + r * p.c_row + v * kLanes<T>) : Vec<T>{};
     }
   }
+  const T* later = fetched < p.later_size ? p.later + fetched : c;
+  const Offset later_step = fetched < p.later_size ? kLine<T> : 0;
   Offset left = p.depth;
   do {
     Vec<T> across[vectors];
@@ -33,7 +38,9 @@ template <class T, int rows, int vectors>
 #pragma GCC unroll 4
       for (int v = 0; v < vectors; ++v) sums[r][v] = multiply_add(value, across[v], sums[r][v]);
     }
-    a += p.a_step, b += p.b_step;
+    __builtin_prefetch(later, 0, 2);
+    __builtin_prefetch(a + 2 * kLine<T>, 0, 2);
+    a += p.a_step, b += p.b_step, later += later_step;
   } while (--left);
 #pragma GCC unroll 8
   for (int r = 0; r < rows; ++r) {
@@ -44,11 +51,13 @@ template <class T, int rows, int vectors>
 
 // In tiles of as many rows as leave all their sums in registers, and then in ever lower ones.
 template <class T, int vectors, int rows = (vectors < kPanelVectors ? 8 : 6)>
-[[gnu::noinline]] void multiply_rows(const Product<T>& product, Offset row) {
+[[gnu::noinline]] void multiply_rows(const Product<T>& product, Offset row, Offset fetched) {
   const Product<T> p = product;
-  for (; row + rows <= p.rows; row += rows) multiply_tile<T, rows, vectors>(p, row);
+  for (; row + rows <= p.rows; row += rows, fetched += p.depth * kLine<T>) {
+    multiply_tile<T, rows, vectors>(p, row, fetched);
+  }
   if constexpr (rows > 1) {
-    if (row < p.rows) multiply_rows<T, vectors, (rows > 4 ? 4 : rows / 2)>(product, row);
+    if (row < p.rows) multiply_rows<T, vectors, (rows > 4 ? 4 : rows / 2)>(product, row, fetched);
   }
 }
 
@@ -57,7 +66,7 @@ void multiply(const Product<T>& product) {
   if constexpr (vectors > 1) {
     if (product.width < vectors * kLanes<T>) return multiply<T, vectors - 1>(product);
   }
-  multiply_rows<T, vectors>(product, 0);
+  multiply_rows<T, vectors>(product, 0, 0);
 }
 
 template <class T>

@@ -18,7 +18,14 @@ ACTIVATIONS = {
     protocol.TANH: np.tanh,
     protocol.SIGMOID: lambda x: 1 / (1 + np.exp(-STEEPNESS * x)),
 }
-OUTPUTS = [(NUMBERS, 1), (NUMBERS, 3), (PROBABILITIES, 1), (PROBABILITIES, 4), (SIGMOIDS, 1), (SIGMOIDS, 3)]
+OUTPUTS = [
+    (NUMBERS, 1),
+    (NUMBERS, 3),
+    (PROBABILITIES, 1),
+    (PROBABILITIES, 4),
+    (SIGMOIDS, 1),
+    (SIGMOIDS, 3),
+]
 
 
 def lesson(widths, activation, output, rows, dtype=np.float64):
@@ -52,7 +59,10 @@ def outputs_of(network, parameters, rows):
 
 
 def loss_of(network, parameters, examples, picks, alpha=0.0):
-    outputs, targets = outputs_of(network, parameters, examples.rows[picks]), examples.targets[picks]
+    outputs, targets = (
+        outputs_of(network, parameters, examples.rows[picks]),
+        examples.targets[picks],
+    )
     if network.output != NUMBERS and outputs.shape[1] > 1:
         targets = targets == np.arange(outputs.shape[1])
     if network.output != PROBABILITIES:
@@ -96,7 +106,9 @@ def test_steps_match_numpy(method, dtype):
         g = gradient_of(lambda p, i=picks: loss_of(network, p, examples, i, 0.3), weights, 1e-20j)
         if adam:
             first, second = 0.8 * first + 0.2 * g, 0.99 * second + 0.01 * g * g
-            weights -= 0.1 * (1 - 0.99**step) ** 0.5 / (1 - 0.8**step) * first / (second**0.5 + 1e-3)
+            weights -= (
+                0.1 * (1 - 0.99**step) ** 0.5 / (1 - 0.8**step) * first / (second**0.5 + 1e-3)
+            )
         else:
             first = 0.8 * first - 0.1 * g
             weights += 0.8 * first - 0.1 * g if nesterov else first
@@ -149,7 +161,11 @@ def test_the_functions_keep_their_digits_over_the_whole_range(dtype):
 @pytest.mark.parametrize(("rows", "columns"), [(1, 1), (37, 11), (30_000, 23)])
 def test_column_sums(rows, columns, dtype):
     rng = np.random.default_rng(0)
-    X, origin, weights = rng.random((rows, columns)).astype(dtype), -rng.random(columns), rng.random(rows)
+    X, origin, weights = (
+        rng.random((rows, columns)).astype(dtype),
+        -rng.random(columns),
+        rng.random(rows),
+    )
     sums = kernels().column_sums(X, origin, weights, Job(1))
     np.testing.assert_allclose(sums, [weights @ (X - origin), weights @ (X - origin) ** 2], 1e-12)
     np.testing.assert_array_equal(sums, kernels().column_sums(X, origin, weights, Job(3)))

@@ -100,6 +100,12 @@ class NumericModel(Estimator):
     nominal: Any
     _drops_first = False
 
+    @property
+    def input_names_(self) -> list[str]:
+        """What the model's weights stand for: numeric columns, and dummies."""
+        self._check_fitted()
+        return list(self._inputs.names)
+
     def _learn_inputs(self, table: Any) -> Reals:
         self._inputs, rows = Inputs.fit(table, self.nominal, self._drops_first)
         return rows

@@ -12,7 +12,9 @@ from .._kernels.protocol import Doubles, Indices, Reals
 
 
 def as_widths(inputs: int, hidden_layer_sizes: Any, outputs: int) -> Indices:
-    hidden = hidden_layer_sizes if isinstance(hidden_layer_sizes, Iterable) else [hidden_layer_sizes]
+    hidden = (
+        hidden_layer_sizes if isinstance(hidden_layer_sizes, Iterable) else [hidden_layer_sizes]
+    )
     widths = [inputs, *(checks.whole_number("hidden_layer_sizes", n) for n in hidden), outputs]
     # The weights, two moments and a gradient, each with a working copy, and 256 rows of signals.
     size = 8 * (8 * parameter_count(widths) + 512 * sum(widths))

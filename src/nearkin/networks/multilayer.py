@@ -92,10 +92,19 @@ class Multilayer(Schedule, NumericModel):
                 rows = draft._learn_inputs(table)
                 targets, output, width = draft._learn_targets(y, len(rows), classes)
                 draft._start(rows, targets.shape[1], output, width)
-            examples, held_out = draft._prepare(rows, targets, sample_weight, validation, job)
+            examples, mean_weight, held_out = draft._prepare(
+                rows, targets, sample_weight, validation, job
+            )
             epochs = self.max_iter if whole else 1
             settled = draft._train(
-                draft._network, draft._moments, draft._history, examples, held_out, epochs, job
+                draft._network,
+                draft._moments,
+                draft._history,
+                examples,
+                mean_weight,
+                held_out,
+                epochs,
+                job,
             )
         if whole and not settled:
             warnings.warn(
@@ -127,8 +136,8 @@ class Multilayer(Schedule, NumericModel):
 
     def _prepare(
         self, rows: Reals, targets: Doubles, sample_weight: Any, validation: Any, job: Job
-    ) -> tuple[Examples, Examples | None]:
-        """Part the rows, learn the scaling from those that train, and copy what training changes."""
+    ) -> tuple[Examples, float, Examples | None]:
+        """Part the rows, learn the scaling from those that train, and copy the weights."""
         weights = as_sample_weight(sample_weight, len(rows))
         held_out = None
         if validation is not None:
@@ -150,7 +159,12 @@ class Multilayer(Schedule, NumericModel):
         is_extreme = ((spreads > 1e30) | ((spreads > 0) & (spreads < 1e-30))).any()
         dtype = np.result_type(np.float64 if is_extreme else rows.dtype, self._moments.dtype)
         self._network, self._moments = self._network_as(dtype), self._moments.astype(dtype)
-        return self._examples(rows, targets, weights), held_out and self._examples(*held_out)
+        mean_weight = float(weights.sum() / np.count_nonzero(weights))
+        return (
+            self._examples(rows, targets, weights),
+            mean_weight,
+            held_out and self._examples(*held_out),
+        )
 
     def _rows_to_hold_out(self, targets: Doubles, weights: Doubles) -> Any:
         """Evenly spaced among the shuffled rows of each class."""
@@ -234,11 +248,15 @@ class Multilayer(Schedule, NumericModel):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The training and validation loss by epoch."""
         training, validation = self.loss_curve_, self.validation_loss_curve_
-        name = "log loss" if self._network.output == protocol.PROBABILITIES else "half squared error"
+        name = (
+            "log loss" if self._network.output == protocol.PROBABILITIES else "half squared error"
+        )
         unit = ", in z-scores" if self._target_scaling.scaled.any() else ""
         ax = charts.axes(ax, "epoch", name + unit)
         epochs = np.arange(1, len(training) + 1)
-        ax.plot(epochs, training, ".-" if len(epochs) < 30 else "-", color=charts.INK, label="training")
+        ax.plot(
+            epochs, training, ".-" if len(epochs) < 30 else "-", color=charts.INK, label="training"
+        )
         if validation:
             epochs, best = epochs[-len(validation) :], int(np.argmin(validation))
             ax.plot(epochs, validation, color=charts.ACCENT, label="validation")
@@ -281,7 +299,9 @@ class Multilayer(Schedule, NumericModel):
         model._input_scaling = Scaling.from_arrays(arrays, "inputs", widths[0])
         model._target_scaling = Scaling.from_arrays(arrays, "targets", targets)
         unset = np.empty(0)
-        model._network = Network(widths, activation, output, float(steepness), unset, unset, parameters)
+        model._network = Network(
+            widths, activation, output, float(steepness), unset, unset, parameters
+        )
         model._network = model._network_as(model._moments.dtype)
         return model
 

@@ -130,12 +130,6 @@ class Perceptron(ClassifierMixin, NumericModel):  # type: ignore[misc]
         sums = self.decision_function(X)
         return self.classes_.take(sums > 0 if sums.ndim == 1 else sums.argmax(axis=1))
 
-    @property
-    def input_names_(self) -> list[str]:
-        """What the columns of `coef_` stand for: numeric columns, and dummies."""
-        self._check_fitted()
-        return list(self._inputs.names)
-
     def _check_parameters(self) -> None:
         for name in ("fit_intercept", "pocket", "shuffle"):
             checks.true_or_false(name, getattr(self, name))
@@ -144,8 +138,7 @@ class Perceptron(ClassifierMixin, NumericModel):  # type: ignore[misc]
             checks.whole_number("max_iter", self.max_iter)
         if self.tol is not None:
             checks.non_negative("tol", self.tol)
-        if checks.finite_number("eta0", self.eta0) <= 0:
-            raise ValueError(f"eta0 must be above 0, not {self.eta0}")
+        checks.positive("eta0", self.eta0)
 
     def _steps(self, codes: NDArray[np.intp], sample_weight: Any) -> Doubles:
         weights = as_sample_weight(sample_weight, len(codes))

@@ -24,7 +24,9 @@ class Scaling:
         return cls(scaled, Moments(0.0, np.zeros(len(scaled)), np.zeros(len(scaled))))
 
     def merged(self, moments: Moments) -> Self:
-        return type(self)(self.scaled, self.moments.merged(moments) if self.moments.weight else moments)
+        return type(self)(
+            self.scaled, self.moments.merged(moments) if self.moments.weight else moments
+        )
 
     @cached_property
     def centre(self) -> Doubles:
@@ -36,7 +38,7 @@ class Scaling:
 
     @cached_property
     def scale(self) -> Doubles:
-        """0 for a constant column: its weights have learnt nothing, so it must stay without effect."""
+        """0 for a constant column, whose weights have learnt nothing and must have no effect."""
         return 1 / np.where(self.spread > 0, self.spread, np.inf)
 
     def to_arrays(self, name: str) -> Arrays:

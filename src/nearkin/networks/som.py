@@ -133,12 +133,6 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Numer
         means: Doubles = np.nanmean(sides, axis=0)
         return means
 
-    @property
-    def input_names_(self) -> list[str]:
-        """What the last axis of `weights_` stands for: numeric columns, and dummies."""
-        self._check_fitted()
-        return list(self._inputs.names)
-
     def plot(
         self,
         X: Any = None,
@@ -169,8 +163,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Numer
 
     def _radii(self, shape: tuple[int, int]) -> Doubles:
         epochs, last = checks.whole_number("max_iter", self.max_iter), self.final_radius
-        if checks.finite_number("final_radius", last) <= 0:
-            raise ValueError(f"final_radius must be above 0, not {last}")
+        checks.positive("final_radius", last)
         first = max(max(shape) / 2, last) if self.radius is None else self.radius
         if checks.finite_number("radius", first) < last:
             raise ValueError(f"radius is {first}, but must be at least final_radius, {last}")

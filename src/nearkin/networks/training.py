@@ -61,7 +61,9 @@ class Schedule:
             checks.positive(name, getattr(self, name))
         for name in ("momentum", "beta_1", "beta_2", "validation_fraction"):
             if not 0 <= checks.finite_number(name, getattr(self, name)) < 1:
-                raise ValueError(f"{name} must be at least 0 and below 1, not {getattr(self, name)}")
+                raise ValueError(
+                    f"{name} must be at least 0 and below 1, not {getattr(self, name)}"
+                )
 
     def _rate(self, history: History) -> float:
         if self.solver == "adam" or self.learning_rate == "constant":
@@ -70,14 +72,16 @@ class Schedule:
             return self.learning_rate_init / 5.0**history.slowdowns
         return self.learning_rate_init * math.pow(history.rows_seen + 1, -self.power_t)
 
-    def _optimiser(self, rows: int, history: History, moments: Reals) -> Optimiser:
+    def _optimiser(
+        self, rows: int, mean_weight: float, history: History, moments: Reals
+    ) -> Optimiser:
         adam = self.solver == "adam"
         batch = 200 if self.batch_size == "auto" else self.batch_size or rows
         return Optimiser(
             adam=adam,
             nesterov=bool(self.nesterovs_momentum),
             rate=self._rate(history),
-            alpha=float(self.alpha),
+            alpha=self.alpha / mean_weight,
             momentum=float(self.beta_1 if adam else self.momentum),
             beta_2=float(self.beta_2),
             epsilon=max(float(self.epsilon), float(np.finfo(moments.dtype).tiny)),
@@ -92,6 +96,7 @@ class Schedule:
         moments: Reals,
         history: History,
         examples: Examples,
+        mean_weight: float,
         validation: Examples | None,
         epochs: int,
         job: Job,
@@ -105,7 +110,7 @@ class Schedule:
         best, best_parameters, waited, settled = math.inf, network.parameters, 0, False
 
         for epoch in range(epochs):
-            optimiser = self._optimiser(rows, history, moments)
+            optimiser = self._optimiser(rows, mean_weight, history, moments)
             if self.shuffle and optimiser.batch < rows:
                 rng.shuffle(examples.order)
             loss, penalty = kernels().train_epoch(

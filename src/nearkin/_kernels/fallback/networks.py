@@ -82,7 +82,9 @@ def _forward(network: Network, rows: Reals, picks: Any) -> list[Reals]:
     inputs = np.empty((len(picks), rows.shape[1]), rows.dtype)
     for row, pick in enumerate(picks):
         for column in range(rows.shape[1]):
-            inputs[row, column] = (rows[pick, column] - network.centre[column]) * network.scale[column]
+            inputs[row, column] = (rows[pick, column] - network.centre[column]) * network.scale[
+                column
+            ]
     signals, last = [inputs], len(network.widths) - 2
     for layer in range(last + 1):
         weights = _layer(network, network.parameters, layer)
@@ -256,7 +258,9 @@ def _take_steps(
         gradient[:] = 0
         for done in range(0, count, _MOST_ROWS):
             losses = room[: count - done]
-            _add_gradient(network, _pass(network, examples, first + done, losses, 1 / count), gradient)
+            _add_gradient(
+                network, _pass(network, examples, first + done, losses, 1 / count), gradient
+            )
             totals[0] += losses.sum()
         totals[1] += optimiser.alpha / 2 * _add_penalty(network, optimiser.alpha / count, gradient)
         _update(optimiser, optimiser.steps_taken + step + 1, gradient, parameters)
