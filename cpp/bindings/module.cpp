@@ -18,4 +18,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::register_trees(module);
   bindings::register_networks(module);
   bindings::register_statistics(module);
+  bindings::register_margins(module);
 }

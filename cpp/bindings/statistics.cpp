@@ -1,6 +1,8 @@
+#include <vector>
+
 #include "bindings/convert.hpp"
 #include "simd/dispatch.hpp"
-#include "statistics/row_sums.hpp"
+#include "statistics/products.hpp"
 
 namespace nearkin::bindings {
 namespace {
@@ -17,15 +19,75 @@ py::array bind_column_sums(const simd::InstructionSet& isa, const py::array& mat
     const std::span<double> totals(result.mutable_data(), result.size());
     run_job(context, [&](Job& job) {
       sum_over_rows(rows.count, rows.columns, totals, job, [&](Offset a, Offset b, double* sums) {
-        isa.loops<T>().add_moments(rows[a], b - a, rows.columns, from.data(), &w[a], sums);
+        isa.loops<T>().centred.add_moments(rows[a], b - a, rows.columns, from.data(), &w[a], sums);
       });
     });
     return result;
   });
 }
 
+py::array bind_cross_products(const simd::InstructionSet& isa, const py::array& matrix,
+                              const py::array& origin, const py::object& weights,
+                              const py::array& series, bool rough, const py::tuple& context) {
+  return with_type_of(matrix, [&]<class T>(T) -> py::array {
+    const Points<T> rows = as_points<T>(matrix);
+    const auto from = elements<double>(origin), values = elements<double>(series);
+    const auto w = weights.is_none() ? std::span<const double>() : elements<double>(weights);
+    require(rows.count > 0 && std::ssize(from) == rows.columns && values.size() % rows.count == 0 &&
+                (w.empty() ? !values.empty() : std::ssize(w) == rows.count),
+            "shapes disagree");
+    const CrossProducts<T> wanted{rows, from.data(), w.empty() ? nullptr : w.data(), values.data(),
+                                  std::ssize(values) / rows.count};
+    auto result = new_matrix<double>(wanted.height(), wanted.width());
+    run_job(context, [&, out = result.mutable_data()](Job& job) {
+      const simd::Loops<T>& loops = isa.loops<T>();
+      if (rough) return cross_products(wanted, loops.centred.to_own_type, loops.network, out, job);
+      cross_products(wanted, loops.centred.to_doubles, isa.loops<double>().network, out, job);
+    });
+    return result;
+  });
+}
+
+py::array bind_project(const simd::InstructionSet& isa, const py::array& matrix,
+                       const py::array& origin, const py::array& coefficients,
+                       const py::tuple& context) {
+  return with_type_of(matrix, [&]<class T>(T) -> py::array {
+    const Points<T> rows = as_points<T>(matrix);
+    const auto from = elements<double>(origin), by = elements<double>(coefficients);
+    require(std::ssize(from) == rows.columns && by.size() == from.size() + 1, "shapes disagree");
+    py::array_t<double> results(rows.count);
+    run_job(context, [&, out = results.mutable_data()](Job& job) {
+      job.for_blocks(rows.count, 1 + 250'000 / (rows.columns + 8), [&](Offset a, Offset b) {
+        isa.loops<T>().centred.project(rows[a], b - a, rows.columns, from.data(), by.data(),
+                                       out + a);
+      });
+    });
+    return results;
+  });
+}
+
+double bind_largest(const simd::InstructionSet& isa, const py::array& array,
+                    const py::tuple& context) {
+  return with_type_of(array, [&]<class T>(T) -> double {
+    constexpr Offset kBlock = 1 << 19;
+    const auto values = elements<T>(array);
+    std::vector<T> parts(Job::blocks(std::ssize(values), kBlock));
+    run_job(context, [&](Job& job) {
+      job.for_blocks(std::ssize(values), kBlock, [&](Offset a, Offset b) {
+        parts[a / kBlock] = isa.loops<T>().largest(&values[a], b - a);
+      });
+    });
+    return isa.loops<T>().largest(parts.data(), std::ssize(parts));
+  });
+}
+
 }  // namespace
 
-void register_statistics(py::module_& module) { module.def("column_sums", &bind_column_sums); }
+void register_statistics(py::module_& module) {
+  module.def("largest", &bind_largest);
+  module.def("column_sums", &bind_column_sums);
+  module.def("cross_products", &bind_cross_products);
+  module.def("project", &bind_project);
+}
 
 }  // namespace nearkin::bindings

@@ -7,8 +7,9 @@
 
 namespace nearkin::simd {
 
-// How the differences of two points, column by column, are folded into one number.
-enum Fold : int { kAbsolutes, kSquared, kLargest, kKindsOfFolds };
+// How the differences of two points, column by column, are folded into one number. The dot
+// product is no distance and has no place in the tables, but shares the loop over tiles.
+enum Fold : int { kAbsolutes, kSquared, kLargest, kKindsOfFolds, kDotProduct };
 
 // Folds the differences between each of some rows and each point of some strips. A strip holds as
 // many points as a vector has lanes, column by column.

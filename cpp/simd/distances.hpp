@@ -34,8 +34,9 @@ template <class T, Fold fold, bool weighted, int rows, int strips>
 #pragma GCC unroll 4
       for (int s = 0; s < strips; ++s) {
         const Vec<T> difference = other[s] - value;
-        sums[r][s] = add_term<fold>(sums[r][s], difference,
-                                    weighted ? difference * tile.weights[column] : difference);
+        const Vec<T> scaled = weighted ? difference * tile.weights[column] : difference;
+        sums[r][s] = fold == kDotProduct ? sums[r][s] + other[s] * value
+                                         : add_term<fold>(sums[r][s], difference, scaled);
       }
     }
   }

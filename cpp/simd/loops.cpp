@@ -5,8 +5,10 @@
 // AVX-512 copy of a shared inline function, and an older CPU would crash in it.
 #include "simd/loops.hpp"
 
+#include "simd/centred.hpp"
 #include "simd/distances.hpp"
 #include "simd/layers.hpp"
+#include "simd/margins.hpp"
 #include "simd/panel_pass.hpp"
 #include "simd/product.hpp"
 #include "simd/scatter.hpp"
@@ -64,9 +66,9 @@ template <class T>
 constexpr Loops<T> loops() {
   return {
       .range = range<T>,
+      .largest = largest<T>,
       .sum_of_squares = sum_of_squares<T>,
       .to_levels = to_levels<T>,
-      .add_moments = add_moments<T>,
       .keep_best = keep_best<T>,
       .order_by_index = order_by_index<T>,
       .harvest_sums = harvest_sums<T>,
@@ -76,6 +78,8 @@ constexpr Loops<T> loops() {
       .screen = {screen, kScreenQueries, kScreenRows, kLanes<std::int32_t>, kLastByteCode,
                  kSignedByteOffset},
       .network = network_loops<T>(),
+      .centred = {add_moments<T>, centre_rows<T, double>, centre_rows<T, T>, project<T>},
+      .margins = {kernel_tile<T>, add_multiples<T>, optimise_pairs},
   };
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/types.hpp"
 #include "simd/distance_types.hpp"
+#include "simd/margin_types.hpp"
 #include "simd/network_types.hpp"
 #include "simd/similarity_types.hpp"
 
@@ -57,6 +58,24 @@ struct ScreenLoop {
   int query_offset;  // to take off each of a query's codes
 };
 
+// Writes each (row - origin, 1) to `plain` and, if there are weights, its multiple to `weighted`.
+template <class T, class Sum>
+using CentreRows = void (*)(const T* rows, Offset count, Offset columns, const double* origin,
+                            const double* weights, Sum* plain, Offset plain_stride, Sum* weighted,
+                            Offset weighted_stride);
+
+template <class T>
+struct CentredLoops {
+  // Adds each weighted row - origin to `sums`, and its weighted squares to the row after.
+  void (*add_moments)(const T* rows, Offset count, Offset columns, const double* origin,
+                      const double* weights, double* sums);
+  CentreRows<T, double> to_doubles;
+  CentreRows<T, T> to_own_type;
+  // The dot product of each (row - origin, 1) with the coefficients.
+  void (*project)(const T* rows, Offset count, Offset columns, const double* origin,
+                  const double* coefficients, double* results);
+};
+
 template <class T>
 struct Range {
   T lowest;
@@ -66,12 +85,10 @@ struct Range {
 template <class T>
 struct Loops {
   Range<T> (*range)(const T* values, Offset size);
+  T (*largest)(const T* values, Offset size);  // magnitude, or NaN if there is one
   T (*sum_of_squares)(const T* values, Offset size);
   // Writes values * scale, which must be within a byte's range. False if one is no whole number.
   bool (*to_levels)(const T* values, Offset size, T scale, std::uint8_t* levels);
-  // Adds each weighted row - origin to `sums`, and its weighted squares to the row after.
-  void (*add_moments)(const T* rows, Offset count, Offset columns, const double* origin,
-                      const double* weights, double* sums);
 
   // Moves the k best of `size` entries to the front and returns the k-th score. A tie goes to the
   // lower index. `scratch` holds `size` indices.
@@ -86,6 +103,8 @@ struct Loops {
   DistanceLoops<T> distances;
   ScreenLoop screen;
   NetworkLoops<T> network;
+  CentredLoops<T> centred;
+  MarginLoops<T> margins;
 };
 
 struct LoopTable {

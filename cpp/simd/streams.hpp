@@ -43,31 +43,17 @@ bool to_levels(const T* __restrict values, Offset size, T scale, std::uint8_t* _
   return !inexact;
 }
 
+// As integers, magnitudes keep their order, and NaN lies above infinity.
 template <class T>
-void add_moments(const T* rows, Offset count, Offset columns, const double* origin,
-                 const double* weights, double* sums) {
-  constexpr int lanes = kLanes<double>;
-  double* const squares = sums + columns;
-  // A band of rows at a time, so that the sums stay in registers and the rows in the cache.
-  for (Offset first = 0; first < count; first += 16) {
-    const Offset last = min(first + 16, count);
-    const auto add = [&]<int n>(Offset column) {
-      const Vec<double, n> from = load<double, n>(origin + column);
-      Vec<double, n> sum{}, square{};
-      for (Offset row = first; row < last; ++row) {
-        const T* values = rows + row * columns + column;
-        __builtin_prefetch(values + 16 * columns);
-        const auto gap = __builtin_convertvector(load<T, n>(values), Vec<double, n>) - from;
-        sum += weights[row] * gap, square += weights[row] * gap * gap;
-      }
-      store(load<double, n>(sums + column) + sum, sums + column);
-      store(load<double, n>(squares + column) + square, squares + column);
-    };
-    Offset column = 0;
-    for (; column + lanes <= columns; column += lanes) add.template operator()<lanes>(column);
-    for (; column + 2 <= columns; column += 2) add.template operator()<2>(column);
-    if (column < columns) add.template operator()<1>(column);
+T largest(const T* values, Offset size) {
+  using Bits = decltype(Vec<T>{} < Vec<T>{});
+  Bits highs{};
+  Offset i = 0;
+  for (; i + kLanes<T> <= size; i += kLanes<T>) {
+    highs = max(highs, Bits(magnitude(load(values + i))));
   }
+  for (; i < size; ++i) highs = max(highs, Bits(magnitude(splat(values[i]))));
+  return __builtin_bit_cast(T, highest(highs));
 }
 
 }  // namespace

@@ -92,6 +92,15 @@ V multiply_add(V a, V b, V c) {
 #endif
 }
 
+template <class V>
+Vec<double, kLanesOf<V>> widen(V v) {
+#if defined(__AVX512F__)
+  // GCC 12 would convert each half and join them.
+  if constexpr (sizeof v == 32 && kLanesOf<V> == 8) return _mm512_maskz_cvtps_pd(0xFF, v);
+#endif
+  return __builtin_convertvector(v, Vec<double, kLanesOf<V>>);
+}
+
 // a[first], b[first], a[first + 1], b[first + 1], ...
 template <int first, class V, int... lanes>
 [[gnu::always_inline]] inline V interleave(V a, V b) {

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._kernels.protocol import Reals
+from .._kernels import kernels
+from .._kernels.protocol import Job, Reals
 from . import checks
+from .runtime import thread_count
 
 
 class Matrix(NamedTuple):
@@ -102,12 +104,9 @@ def _name_a_non_number(
 
 
 def _largest(values: Reals) -> float:
-    # A block is read twice, from the cache the second time.
-    flat, step = values.reshape(-1), 1 << 17
-    blocks = (flat[begin : begin + step] for begin in range(0, len(flat), step))
-    if len(flat) <= step:
-        return float(np.abs(flat).max())
-    return float(np.max([(block.max(), -block.min()) for block in blocks]))
+    if values.size <= 1 << 12:
+        return float(np.abs(values).max())
+    return kernels().largest(values, Job(thread_count(None) if values.size > 1 << 21 else 1))
 
 
 def _from_frame(table: Any, name: str, used: NDArray[np.intp] | None) -> NDArray[Any]:

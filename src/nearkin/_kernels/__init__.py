@@ -5,13 +5,14 @@ import os
 import warnings
 from typing import Protocol
 
+from .margin_protocol import MarginKernels
 from .network_protocol import NetworkKernels
 from .protocol import Kernels
 from .statistics_protocol import StatisticsKernels
 from .tree_protocol import TreeKernels
 
 
-class Backend(Kernels, TreeKernels, NetworkKernels, StatisticsKernels, Protocol):
+class Backend(Kernels, TreeKernels, NetworkKernels, StatisticsKernels, MarginKernels, Protocol):
     """All the kernels."""
 
 

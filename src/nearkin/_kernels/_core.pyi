@@ -3,6 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .margin_protocol import KernelFunction
 from .network_protocol import Examples, Network, Optimiser
 from .protocol import (
     Doubles,
@@ -89,3 +90,36 @@ def train_epoch(
 def column_sums(
     isa: InstructionSet, rows: Reals, origin: Doubles, weights: Doubles, job: Job, /
 ) -> Doubles: ...
+def largest(isa: InstructionSet, values: Reals, job: Job, /) -> float: ...
+def cross_products(
+    isa: InstructionSet,
+    rows: Reals,
+    origin: Doubles,
+    weights: Doubles | None,
+    series: Doubles,
+    rough: bool,
+    job: Job,
+    /,
+) -> Doubles: ...
+def project(
+    isa: InstructionSet, rows: Reals, origin: Doubles, coefficients: Doubles, job: Job, /
+) -> Doubles: ...
+def kernel_sums(
+    isa: InstructionSet,
+    function: KernelFunction,
+    rows: Reals,
+    centres: Reals,
+    factors: Doubles,
+    job: Job,
+    /,
+) -> Doubles: ...
+def optimise_multipliers(
+    isa: InstructionSet,
+    function: KernelFunction,
+    rows: Reals,
+    state: Doubles,
+    tolerance: float,
+    steps: int,
+    job: Job,
+    /,
+) -> int: ...

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from .margin_protocol import KernelFunction
 from .network_protocol import Examples, Network, Optimiser
 from .protocol import (
     Doubles,
@@ -84,6 +85,39 @@ class NativeKernels:
 
     def column_sums(self, rows: Reals, origin: Doubles, weights: Doubles, job: Job) -> Doubles:
         return _core.column_sums(self._isa, rows, origin, weights, job)
+
+    def largest(self, values: Reals, job: Job) -> float:
+        return _core.largest(self._isa, values, job)
+
+    def cross_products(
+        self,
+        rows: Reals,
+        origin: Doubles,
+        weights: Doubles | None,
+        series: Doubles,
+        rough: bool,
+        job: Job,
+    ) -> Doubles:
+        return _core.cross_products(self._isa, rows, origin, weights, series, rough, job)
+
+    def project(self, rows: Reals, origin: Doubles, coefficients: Doubles, job: Job) -> Doubles:
+        return _core.project(self._isa, rows, origin, coefficients, job)
+
+    def kernel_sums(
+        self, function: KernelFunction, rows: Reals, centres: Reals, factors: Doubles, job: Job
+    ) -> Doubles:
+        return _core.kernel_sums(self._isa, function, rows, centres, factors, job)
+
+    def optimise_multipliers(
+        self,
+        function: KernelFunction,
+        rows: Reals,
+        state: Doubles,
+        tolerance: float,
+        steps: int,
+        job: Job,
+    ) -> int:
+        return _core.optimise_multipliers(self._isa, function, rows, state, tolerance, steps, job)
 
 
 class _Grower:

@@ -8,3 +8,24 @@ from .protocol import Doubles, Job, Reals
 class StatisticsKernels(Protocol):
     def column_sums(self, rows: Reals, origin: Doubles, weights: Doubles, job: Job) -> Doubles:
         """The weighted sums of row - origin, and below them those of its squares."""
+
+    def largest(self, values: Reals, job: Job) -> float:
+        """The largest magnitude, or NaN if there is one."""
+
+    def cross_products(
+        self,
+        rows: Reals,
+        origin: Doubles,
+        weights: Doubles | None,
+        series: Doubles,
+        rough: bool,
+        job: Job,
+    ) -> Doubles:
+        """With u = (row - origin, 1), the sum of weight * u u', and beside it u times each series.
+
+        Without weights the square is left out. `series` has a row for each, or none. If `rough`,
+        float32 rows may be multiplied as such.
+        """
+
+    def project(self, rows: Reals, origin: Doubles, coefficients: Doubles, job: Job) -> Doubles:
+        """The dot product of each (row - origin, 1) with the coefficients."""

@@ -1,7 +1,7 @@
 """The kernels in Numba: the plain algorithms, which also serve as their specification."""
 
 from ..protocol import Job, Rows
-from . import neighbours, networks, scoring, similarity, statistics, trees
+from . import margins, neighbours, networks, scoring, similarity, statistics, trees
 
 
 class NumbaKernels:
@@ -25,3 +25,8 @@ class NumbaKernels:
     mean_loss = staticmethod(networks.mean_loss)
     train_epoch = staticmethod(networks.train_epoch)
     column_sums = staticmethod(statistics.column_sums)
+    largest = staticmethod(statistics.largest)
+    cross_products = staticmethod(statistics.cross_products)
+    project = staticmethod(statistics.project)
+    kernel_sums = staticmethod(margins.kernel_sums)
+    optimise_multipliers = staticmethod(margins.optimise_multipliers)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..protocol import Doubles, Job, Reals
-from .common import kernel, read_only
+from .common import kernel, read_only, summing_kernel
 
 
 def column_sums(rows: Reals, origin: Doubles, weights: Doubles, job: Job) -> Doubles:
@@ -19,3 +19,59 @@ def _column_sums(rows: Reals, origin: Doubles, weights: Doubles) -> Doubles:
             sums[0, column] += weight * difference
             sums[1, column] += weight * difference * difference
     return sums
+
+
+def largest(values: Reals, job: Job) -> float:
+    # A block is read twice, from the cache the second time.
+    flat, step = values.reshape(-1), 1 << 17
+    blocks = (flat[begin : begin + step] for begin in range(0, len(flat), step))
+    return float(np.max([(block.max(), -block.min()) for block in blocks]))
+
+
+def cross_products(
+    rows: Reals, origin: Doubles, weights: Doubles | None, series: Doubles, rough: bool, job: Job
+) -> Doubles:
+    height, step = len(origin) + 1, max(512, (1 << 16) // len(origin))
+    square, rest = (
+        np.zeros((height, 0 if weights is None else height)),
+        np.zeros((height, len(series))),
+    )
+    room = np.ones((min(step, len(rows)), height))
+    with np.errstate(all="ignore"):
+        for begin in range(0, len(rows), step):
+            block, centred = slice(begin, begin + step), room[: len(rows) - begin]
+            _centre(read_only(rows[block]), read_only(origin), centred)
+            rest += (series[:, block] @ centred).T
+            if weights is not None:
+                centred *= np.sqrt(weights[block, None])
+                square += centred.T @ centred
+    return np.hstack([square, rest])
+
+
+@kernel
+def _centre(rows: Reals, origin: Doubles, centred: Doubles) -> None:
+    for row in range(len(rows)):
+        for column in range(len(origin)):
+            centred[row, column] = rows[row, column] - origin[column]
+        centred[row, -1] = 1
+
+
+def project(rows: Reals, origin: Doubles, coefficients: Doubles, job: Job) -> Doubles:
+    return _project(read_only(rows), read_only(origin), read_only(coefficients))
+
+
+@summing_kernel
+def _project(rows: Reals, origin: Doubles, coefficients: Doubles) -> Doubles:
+    results = np.empty(len(rows))
+    for row in range(len(rows)):
+        total = 0.0
+        for column in range(len(origin)):
+            total += _difference(rows[row, column], origin[column]) * coefficients[column]
+        results[row] = total + coefficients[-1]
+    return results
+
+
+@kernel
+def _difference(value: float, origin: float) -> float:
+    """Apart from the sum, which may be reordered, so that this is done first."""
+    return value - origin
