@@ -1,0 +1,1 @@
+"""Regression with inference, and principal components."""
