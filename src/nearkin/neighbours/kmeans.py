@@ -76,7 +76,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         max_iter = checks.whole_number("max_iter", self.max_iter)
         checks.non_negative("tol", self.tol)
         with self._fitting(X) as (draft, table), running("Clustering", self.n_jobs) as job:
-            rows = _points(table)
+            rows = squarable_points(table)
             weights = as_sample_weight(sample_weight, len(rows))
             if k > (counted := np.count_nonzero(weights)):
                 which = "rows" if counted == len(rows) else "rows whose sample_weight is not 0"
@@ -127,7 +127,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         k, random = self.n_clusters, check_random_state(self.random_state)
         restarts = None if self.n_init == "auto" else checks.whole_number("n_init", self.n_init)
         if not (isinstance(self.init, str) or callable(self.init)):
-            centres = _points(as_table(self.init, "init"), "init", may_be_tiny=True)
+            centres = squarable_points(as_table(self.init, "init"), "init", may_be_tiny=True)
             if centres.shape != (k, rows.shape[1]):
                 raise ValueError(
                     f"init must have the shape {k, rows.shape[1]}, not {centres.shape}"
@@ -143,7 +143,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         )
 
     def _with_centres(self, X: Any) -> tuple[Reals, Reals]:
-        rows = _points(self._as_fitted_table(X), may_be_tiny=True)
+        rows = squarable_points(self._as_fitted_table(X), may_be_tiny=True)
         dtype = np.result_type(rows, self.cluster_centers_)
         return rows.astype(dtype, copy=False), np.ascontiguousarray(self.cluster_centers_, dtype)
 
@@ -186,7 +186,8 @@ class Elbow:
         return f"{self.table.to_string(index=False)}\nelbow at k = {self.best_k}"
 
 
-def _points(table: Any, name: str = "X", may_be_tiny: bool = False) -> Reals:
+def squarable_points(table: Any, name: str = "X", may_be_tiny: bool = False) -> Reals:
+    """The table's rows, in a type in which their squared distances neither overflow nor vanish."""
     values, largest = _EUCLIDEAN.points(table, name)
     if not _EUCLIDEAN.moderate(max(largest, 1) if may_be_tiny else largest, 1e130):
         raise ValueError(f"{name}'s values, of size {largest:g}, cannot be squared: rescale them")

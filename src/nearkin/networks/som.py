@@ -16,6 +16,7 @@ from .._base.storage import Arrays
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job, Reals
 from ..neighbours.distances import pairwise_distances
+from ..neighbours.kmeans import squarable_points
 from ..neighbours.models import NearestNeighbors
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Numer
         shape = _as_shape(self.shape)
         radii = self._radii(shape)
         with self._fitting(X) as (draft, table), running("Mapping", self.n_jobs) as job:
-            rows = _squarable(draft._learn_inputs(table))
+            rows = squarable_points(draft._learn_inputs(table))
             weights = as_sample_weight(sample_weight, len(rows))
             shares, units = _shares(weights), shape[0] * shape[1]
             size = 8 * (4 * units * (rows.shape[1] + 1) + max(shape) ** 2)
@@ -228,13 +229,6 @@ def _as_shape(shape: Any) -> tuple[int, int]:
     if height * width < 2:
         raise ValueError(f"shape must give two units or more, not {shape!r}")
     return height, width
-
-
-def _squarable(rows: Reals) -> Reals:
-    size = as_matrix(rows).largest or 1
-    if not 1e-130 < size < 1e130:
-        raise ValueError(f"X's values, of size {size:g}, cannot be squared: rescale them")
-    return rows if 1e-15 < size < 1e15 else rows.astype(np.float64, copy=False)
 
 
 def _shares(weights: Doubles) -> Doubles:
