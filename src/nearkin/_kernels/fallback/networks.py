@@ -77,6 +77,22 @@ def _sigmoid(x: float) -> float:
 
 
 @kernel
+def _tanh(x: float) -> float:
+    """Plain arithmetic, good to four units in the last place: libm's tanh is not vectorised.
+
+    Lambert's continued fraction gives tanh(x / 8) = p / q; then the angle is doubled three times.
+    """
+    y = (-20.0 if x < -20 else 20.0 if x > 20 else x) / 8  # NaN stays NaN
+    s = y * y
+    p = y + y * s * (17325 / 135135 + s * (378 / 135135 + s * (1 / 135135)))
+    q = 1 + s * (62370 / 135135 + s * (3150 / 135135 + s * (28 / 135135)))
+    t = p / q
+    p, q = 2 * t, 1 + t * t
+    p, q = 2 * p * q, p * p + q * q
+    return 2 * p * q / (p * p + q * q)
+
+
+@kernel
 def _forward(network: Network, rows: Reals, picks: Any) -> list[Reals]:
     """The inputs of each layer, and then the last one's sums."""
     inputs = np.empty((len(picks), rows.shape[1]), rows.dtype)
@@ -104,7 +120,8 @@ def _activate(network: Network, sums: Reals) -> None:
         for i in range(len(sums)):
             sums[i] = 0 if sums[i] < 0 else sums[i]
     elif network.activation == TANH:
-        np.tanh(sums, sums)
+        for i in range(len(sums)):
+            sums[i] = _tanh(sums[i])
     elif network.activation == SIGMOID:
         for i in range(len(sums)):
             sums[i] = _sigmoid(network.steepness * sums[i])
