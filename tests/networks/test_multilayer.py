@@ -103,6 +103,32 @@ def test_units_change_nothing(dtype, factor):
     np.testing.assert_allclose((scaled.predict(rows) - 1e9) / 1e6, plain, 1e-4)
 
 
+def test_dummies_made_by_the_user_serve_as_well_as_text(textbook):
+    routes = textbook("Airfares").sample(frac=1, random_state=0)
+    inputs = pd.get_dummies(routes.drop(columns="FARE"))
+    model = nk.MLPRegressor(random_state=0).fit(inputs[:382], routes.FARE[:382])
+    assert model.score(inputs[382:], routes.FARE[382:]) > 0.85  # 0.62 as z-scores
+
+
+def test_only_columns_of_zeros_and_ones_keep_their_size():
+    rows, start = np.c_[[0, 0, 0, 0, 1], [0, 0, 0, 0, 5]], ([np.eye(2)], [np.zeros(2)])
+    model = nk.MLPRegressor((), initial_weights=start, learning_rate_init=1e-300, max_iter=1)
+    model.fit(rows, [[-1, -1], [1, 1], [-1, -1], [1, 1], [0, 0]])
+    np.testing.assert_allclose(model.predict([[1, 5]]) / 0.8**0.5, [[0.8, 2]])
+
+
+@pytest.mark.parametrize("counts", [[989, 9], [899, 89, 9]])
+def test_training_starts_from_the_odds_of_the_classes(counts):
+    labels = np.repeat(range(len(counts)), counts)
+    model = nk.MLPClassifier((), max_iter=1, learning_rate_init=1e-300, random_state=0)
+    rare, balanced = (
+        model.fit(np.zeros((len(y), 1)), y).predict_proba([[0]])[0]
+        for y in (labels, np.unique(labels))
+    )
+    odds = rare / balanced
+    np.testing.assert_allclose(1000 * odds / odds.sum(), np.add(counts, 1))
+
+
 def test_a_column_that_never_varied_has_no_effect():
     model = nk.MLPClassifier(max_iter=5).fit(np.c_[X, np.full(150, 14.62)], CLASSES)
     np.testing.assert_array_equal(*(model.predict_proba([[*X[0], v]]) for v in (14.62, 1e6)))
@@ -172,6 +198,28 @@ def test_divergence_names_the_rate_and_spares_the_model(backend, dtype, rate, ep
         model.set_params(learning_rate_init=rate).fit(rows, NUMBERS)
     np.testing.assert_array_equal(model.predict(rows), before)
     assert model.n_iter_ <= epochs
+
+
+def test_a_fit_that_ends_far_worse_than_a_guess_has_diverged(backend):
+    rng = np.random.default_rng(0)
+    model = nk.MLPClassifier(activation="tanh", learning_rate_init=10, random_state=0)
+    with pytest.raises(ValueError, match="diverged"):
+        model.fit(rng.normal(size=(2000, 8)), rng.integers(2, size=2000))
+
+
+@pytest.mark.parametrize("column", [0, -1], ids=["in X", "in y"])
+def test_an_outlier_is_no_divergence(backend, column):
+    table = np.random.default_rng(0).normal(size=(2000, 4))
+    table[1, column] = 1e7
+    model = nk.MLPRegressor(scale=False, max_iter=5, random_state=0)
+    assert model.fit(table[:, :-1], table[:, -1]).loss_ < model.loss_curve_[0]
+
+
+def test_bad_validation_rows_and_weights_are_named():
+    with pytest.raises(ValueError, match="in validation, X has NaN in row 0"):
+        nk.MLPClassifier().fit(X, CLASSES, validation=(X * np.nan, CLASSES))
+    with pytest.raises(ValueError, match="sample_weight goes beyond"):
+        nk.MLPClassifier().fit(X, CLASSES, sample_weight=1e308)
 
 
 def test_rows_that_overflow_are_named():

@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 
 from .._base import checks
-from .._kernels.network_protocol import PADDING, SIGMOID
+from .._kernels.network_protocol import PADDING, SIGMOID, Network
 from .._kernels.protocol import Doubles, Indices, Reals
 
 
-def as_widths(inputs: int, hidden_layer_sizes: Any, outputs: int) -> Indices:
-    hidden = (
-        hidden_layer_sizes if isinstance(hidden_layer_sizes, Iterable) else [hidden_layer_sizes]
+def as_sizes(hidden_layer_sizes: Any) -> list[int]:
+    is_several = isinstance(hidden_layer_sizes, Iterable) and not isinstance(
+        hidden_layer_sizes, str
     )
-    widths = [inputs, *(checks.whole_number("hidden_layer_sizes", n) for n in hidden), outputs]
+    sizes = hidden_layer_sizes if is_several else [hidden_layer_sizes]
+    return [checks.whole_number("each of hidden_layer_sizes", size) for size in sizes]
+
+
+def as_widths(inputs: int, hidden: Sequence[int], outputs: int) -> Indices:
+    widths = [inputs, *hidden, outputs]
     # The weights, two moments and a gradient, each with a working copy, and 256 rows of signals.
     size = 8 * (8 * parameter_count(widths) + 512 * sum(widths))
     checks.fits_in_memory(size, "a network of this size", "reduce hidden_layer_sizes")
@@ -42,6 +47,13 @@ def drawn_parameters(widths: Indices, activation: int, rng: np.random.Generator)
         bound = np.sqrt((2 if activation == SIGMOID else 6) / (sum(layer.shape) - 1))
         layer[:] = rng.uniform(-bound, bound, layer.shape)
     return parameters
+
+
+def add_class_odds(network: Network, classes: Doubles, weights: Doubles) -> None:
+    """Start the outputs at the classes' shares: epochs would be spent on learning them."""
+    biases = as_layers(network.parameters, network.widths)[-1][0]
+    logs = np.log1p(np.bincount(classes.astype(np.intp), weights, max(len(biases), 2)))
+    biases += logs[1] - logs[0] if len(biases) == 1 else logs - logs.max()
 
 
 def given_parameters(widths: Indices, initial_weights: Any) -> Doubles:

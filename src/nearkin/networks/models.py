@@ -22,7 +22,7 @@ class MLPClassifier(ClassifierMixin, Multilayer):  # type: ignore[misc]
         activation: "relu", "tanh", "identity", or "sigmoid" (also "logistic").
         steepness: k in the sigmoid 1 / (1 + exp(-k x)).
         loss: "log_loss"; or "squared_error" on sigmoid outputs, as in the textbooks.
-        scale: Standardise the numeric inputs, by the training rows.
+        scale: Standardise the numeric inputs by the training rows; 0/1 columns are only centred.
         nominal: The names or positions of numeric columns that hold codes of categories.
         initial_weights: (coefs, intercepts), shaped as `coefs_` and `intercepts_`.
         solver: "adam" or "sgd".
@@ -128,7 +128,7 @@ class MLPClassifier(ClassifierMixin, Multilayer):  # type: ignore[misc]
         if classes is None:
             self.classes_, codes = as_classes(y, rows)
         else:
-            self.classes_ = as_classes(classes, len(classes))[0]
+            self.classes_ = as_classes(list(classes), len(classes))[0]
             codes = as_known_classes(y, rows, self.classes_)
         return codes.astype(np.float64)[:, None], _CLASS_LOSSES[self.loss], self._units()
 

@@ -1,7 +1,5 @@
 """What the multilayer classifier and regressor share: their data, their state and their answers."""
 
-import copy
-import dataclasses
 import warnings
 from abc import abstractmethod
 from contextlib import nullcontext
@@ -10,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._base import charts, checks
+from .._base import checks
 from .._base.estimator import as_sample_weight, as_seed
 from .._base.inputs import NumericModel
 from .._base.moments import Moments
@@ -21,8 +19,9 @@ from .._kernels import network_protocol as protocol
 from .._kernels.network_protocol import Examples, Network
 from .._kernels.protocol import Doubles, Job, Reals
 from . import layers
-from .scaling import Scaling
-from .training import History, Schedule
+from .history import History
+from .scaling import InputScaling, Scaling
+from .training import Schedule
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,12 +33,14 @@ ACTIVATIONS = {
     "sigmoid": protocol.SIGMOID,
     "logistic": protocol.SIGMOID,
 }
+_HEAVIEST = 1e100  # of a row; beyond it sums of weights could overflow
 
 
 class Multilayer(Schedule, NumericModel):
     hidden_layer_sizes: Any
     activation: str
     steepness: float
+    loss: str
     scale: bool
     initial_weights: Any
     random_state: Any
@@ -84,71 +85,114 @@ class Multilayer(Schedule, NumericModel):
         self._check_schedule()
         if goes_on:
             self._as_fitted_table(X)
+            self._check_same_design()
         with self._fitting(X) as (draft, table), running("Training", self.n_jobs) as job:
             if goes_on:
                 rows, targets = draft._inputs.encode(table), draft._as_targets(y, table.shape[0])
-                draft._history = copy.deepcopy(self._history)
+                draft._history = self._history.copy()
             else:
                 rows = draft._learn_inputs(table)
                 targets, output, width = draft._learn_targets(y, len(rows), classes)
                 draft._start(rows, targets.shape[1], output, width)
-            examples, mean_weight, held_out = draft._prepare(
-                rows, targets, sample_weight, validation, job
+            examples, held_out = draft._prepare(
+                rows, targets, sample_weight, validation, whole, job
             )
-            epochs = self.max_iter if whole else 1
             settled = draft._train(
-                draft._network,
-                draft._moments,
-                draft._history,
-                examples,
-                mean_weight,
-                held_out,
-                epochs,
-                job,
+                draft._network, draft._moments, draft._history, examples, held_out, whole, job
             )
         if whole and not settled:
-            warnings.warn(
-                f"the loss had not settled after max_iter={self.max_iter} epochs",
-                ConvergenceWarning,
-                stacklevel=3,
+            problem = (
+                f"the loss had not settled after max_iter={self.max_iter} epochs: raise max_iter "
+                "or learning_rate_init, or stop on validation rows with early_stopping=True"
             )
+            warnings.warn(problem, ConvergenceWarning, stacklevel=3)
 
-    def _start(self, rows: Reals, targets: int, output: int, outputs: int) -> None:
+    def _design(self) -> dict[str, Any]:
+        """The parameters that give the weights their meaning, checked and as JSON holds them."""
         checks.one_of("activation", self.activation, ACTIVATIONS)
         checks.positive("steepness", self.steepness)
         checks.true_or_false("scale", self.scale)
-        widths = layers.as_widths(rows.shape[1], self.hidden_layer_sizes, outputs)
+        return {
+            "hidden_layer_sizes": layers.as_sizes(self.hidden_layer_sizes),
+            "activation": self.activation,
+            "steepness": float(self.steepness),
+            "loss": self.loss,
+            "scale": bool(self.scale),
+        }
+
+    def _check_same_design(self) -> None:
+        for name, value in self._design().items():
+            if value != (first := self._history.design.get(name)):
+                raise ValueError(
+                    f"{name} was {first!r} when training began, so it cannot go on with "
+                    f"{value!r}: start afresh, by fit with warm_start=False"
+                )
+
+    def _start(self, rows: Reals, targets: int, output: int, outputs: int) -> None:
+        design = self._design()
+        widths = layers.as_widths(rows.shape[1], design["hidden_layer_sizes"], outputs)
         activation = ACTIVATIONS[self.activation]
-        self._history = History(as_seed(self.random_state))
+        self._history = History(as_seed(self.random_state), design, self.solver)
         if self.initial_weights is None:
             rng = np.random.default_rng(self._history.seed + 1)
             parameters = layers.drawn_parameters(widths, activation, rng)
         else:
             parameters = layers.given_parameters(widths, self.initial_weights)
-        # A rare category's z-score would be huge, so dummies stay 0 and 1.
-        self._input_scaling = Scaling.start(self.scale & ~self._inputs.is_dummy)
+        self._input_scaling = InputScaling.start(self.scale & ~self._inputs.is_dummy)
         self._target_scaling = Scaling.start(
             np.full(targets, self.scale and output == protocol.NUMBERS)
         )
         self._moments: Reals = np.zeros((2, len(parameters)), rows.dtype)
-        unset, steepness = np.empty(0), float(self.steepness)
+        unset, steepness = np.empty(0), design["steepness"]
         self._network = Network(widths, activation, output, steepness, unset, unset, parameters)
 
     def _prepare(
-        self, rows: Reals, targets: Doubles, sample_weight: Any, validation: Any, job: Job
-    ) -> tuple[Examples, float, Examples | None]:
-        """Part the rows, learn the scaling from those that train, and copy the weights."""
+        self,
+        rows: Reals,
+        targets: Doubles,
+        sample_weight: Any,
+        validation: Any,
+        whole: bool,
+        job: Job,
+    ) -> tuple[Examples, Examples | None]:
+        """The rows that train, from which the scaling is learnt, and those that validate."""
         weights = as_sample_weight(sample_weight, len(rows))
+        if weights.max() > _HEAVIEST:
+            raise ValueError(f"sample_weight goes beyond {_HEAVIEST:g}: rescale it")
         held_out = None
         if validation is not None:
-            if not (isinstance(validation, tuple | list) and len(validation) == 2):
-                raise TypeError("validation must be a pair (X, y)")
-            other = self._encode(validation[0])
-            held_out = other, self._as_targets(validation[1], len(other)), np.ones(len(other))
+            held_out = self._as_validation(validation)
         elif self.early_stopping:
             held = self._rows_to_hold_out(targets, weights)
-            held_out, weights = (rows, targets, weights * held), weights * ~held
+            held_out = rows, targets, weights * held / weights[held].mean()
+            weights = weights * ~held
+        self._learn_scaling(rows, targets, weights, job)
+        is_drawn = self.initial_weights is None and not self._history.losses
+        if whole and is_drawn and self._network.output == protocol.PROBABILITIES:
+            layers.add_class_odds(self._network, targets[:, 0], weights)
 
+        # A stream's weights count from call to call, so their mean runs over all of its calls.
+        history, used = self._history, weights[weights > 0]
+        mean = float(used.max() if used.min() == used.max() else used.mean())
+        if whole or not history.rows_seen:
+            history.mean_weight = mean
+        history.mean_weight += (
+            (mean - history.mean_weight) * len(used) / (history.rows_seen + len(used))
+        )
+        examples = self._examples(rows, targets, weights / history.mean_weight)
+        return examples, held_out and self._examples(*held_out)
+
+    def _as_validation(self, validation: Any) -> tuple[Reals, Doubles, Doubles]:
+        if not (isinstance(validation, tuple | list) and len(validation) == 2):
+            raise TypeError("validation must be a pair (X, y)")
+        try:
+            rows = self._encode(validation[0])
+            return rows, self._as_targets(validation[1], len(rows)), np.ones(len(rows))
+        except ValueError as error:
+            raise ValueError(f"in validation, {error}") from None
+
+    def _learn_scaling(self, rows: Reals, targets: Doubles, weights: Doubles, job: Job) -> None:
+        """Also copies the network and the moments, in the type that the rows need."""
         if self._input_scaling.scaled.any():
             moments = Moments.of(rows, weights, self._inputs.names, Job(job.threads))
             self._input_scaling = self._input_scaling.merged(moments)
@@ -159,12 +203,6 @@ class Multilayer(Schedule, NumericModel):
         is_extreme = ((spreads > 1e30) | ((spreads > 0) & (spreads < 1e-30))).any()
         dtype = np.result_type(np.float64 if is_extreme else rows.dtype, self._moments.dtype)
         self._network, self._moments = self._network_as(dtype), self._moments.astype(dtype)
-        mean_weight = float(weights.sum() / np.count_nonzero(weights))
-        return (
-            self._examples(rows, targets, weights),
-            mean_weight,
-            held_out and self._examples(*held_out),
-        )
 
     def _rows_to_hold_out(self, targets: Doubles, weights: Doubles) -> Any:
         """Evenly spaced among the shuffled rows of each class."""
@@ -184,12 +222,11 @@ class Multilayer(Schedule, NumericModel):
     def _examples(self, rows: Reals, targets: Doubles, weights: Doubles) -> Examples:
         dtype, scaling = self._moments.dtype, self._target_scaling
         order = np.flatnonzero(weights)
-        used = weights[order]
         with np.errstate(over="ignore"):  # the loss will tell
             return Examples(
                 rows.astype(dtype, copy=False),
                 ((targets - scaling.centre) * scaling.scale).astype(dtype),
-                None if used.min() == used.max() else (weights / used.mean()).astype(dtype),
+                None if (weights[order] == 1).all() else weights.astype(dtype),
                 order,
             )
 
@@ -247,27 +284,14 @@ class Multilayer(Schedule, NumericModel):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The training and validation loss by epoch."""
-        training, validation = self.loss_curve_, self.validation_loss_curve_
-        name = (
-            "log loss" if self._network.output == protocol.PROBABILITIES else "half squared error"
-        )
+        self._check_fitted()
+        is_log_loss = self._network.output == protocol.PROBABILITIES
         unit = ", in z-scores" if self._target_scaling.scaled.any() else ""
-        ax = charts.axes(ax, "epoch", name + unit)
-        epochs = np.arange(1, len(training) + 1)
-        ax.plot(
-            epochs, training, ".-" if len(epochs) < 30 else "-", color=charts.INK, label="training"
-        )
-        if validation:
-            epochs, best = epochs[-len(validation) :], int(np.argmin(validation))
-            ax.plot(epochs, validation, color=charts.ACCENT, label="validation")
-            charts.mark(ax, epochs[best], validation[best], f"lowest, at epoch {epochs[best]}")
-        charts.count_along_x(ax)
-        ax.legend(frameon=False)
-        return ax
+        return self._history.plot(ax, "log loss" if is_log_loss else "half squared error" + unit)
 
     def _to_saved(self) -> tuple[dict[str, Any], Arrays]:
         facts, arrays = super()._to_saved()
-        facts["history"] = dataclasses.asdict(self._history)
+        facts["history"] = vars(self._history)
         facts["units"] = self._network.activation, self._network.output, self._network.steepness
         return facts, {
             **arrays,
@@ -283,7 +307,7 @@ class Multilayer(Schedule, NumericModel):
         model = super()._from_saved(facts, arrays)
         widths, parameters = arrays["widths"].astype(np.int32), arrays["parameters"]
         activation, output, steepness = facts["units"]
-        model._history, model._moments = History(**facts["history"]), arrays["moments"]
+        model._history, model._moments = History.from_saved(facts["history"]), arrays["moments"]
         if not (
             len(widths) > 1
             and widths.min() > 0
@@ -295,8 +319,11 @@ class Multilayer(Schedule, NumericModel):
             and model._has_outputs(output, widths[-1])
         ):
             raise ValueError("its layers do not fit each other")
+        if not (np.isfinite(parameters).all() and np.isfinite(model._moments).all()):
+            raise ValueError("its weights are not finite")
+        checks.positive("its steepness", steepness)
         targets = widths[-1] if output == protocol.NUMBERS else 1
-        model._input_scaling = Scaling.from_arrays(arrays, "inputs", widths[0])
+        model._input_scaling = InputScaling.from_arrays(arrays, "inputs", widths[0])
         model._target_scaling = Scaling.from_arrays(arrays, "targets", targets)
         unset = np.empty(0)
         model._network = Network(

@@ -54,3 +54,14 @@ class Scaling:
         if not np.isfinite(moments).all() or (moments[::2] < 0).any():
             raise ValueError(f"the scaling of its {name} is damaged")
         return cls(scaled.astype(bool), Moments(float(moments[0, 0]), moments[1], moments[2]))
+
+
+class InputScaling(Scaling):
+    """A column of 0s and 1s is only centred: the z-score of a rare 1 would swamp the others."""
+
+    @cached_property
+    def spread(self) -> Doubles:
+        _, mean, variance = self.moments
+        share = mean.clip(0, 1)
+        is_flag = np.abs(variance - share * (1 - share)) < 1e-6 * variance
+        return np.where(self.scaled & ~is_flag, np.sqrt(variance), 1.0)

@@ -1,7 +1,6 @@
-"""Epoch after epoch: the order of the rows, the learning rate, when to stop, and divergence."""
+"""Epoch after epoch: the order of the rows, the learning rate, and when to stop."""
 
 import math
-from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -10,18 +9,8 @@ from .._base import checks
 from .._kernels import kernels
 from .._kernels.network_protocol import Examples, Network, Optimiser
 from .._kernels.protocol import Job, Reals
-
-
-@dataclass
-class History:
-    """What training has come to, and needs in order to go on."""
-
-    seed: int
-    steps: int = 0
-    rows_seen: int = 0
-    slowdowns: int = 0  # of an adaptive learning rate
-    losses: list[float] = field(default_factory=list)
-    validation_losses: list[float] = field(default_factory=list)
+from .divergence import Guard
+from .history import History
 
 
 class Schedule:
@@ -72,16 +61,14 @@ class Schedule:
             return self.learning_rate_init / 5.0**history.slowdowns
         return self.learning_rate_init * math.pow(history.rows_seen + 1, -self.power_t)
 
-    def _optimiser(
-        self, rows: int, mean_weight: float, history: History, moments: Reals
-    ) -> Optimiser:
+    def _optimiser(self, rows: int, history: History, moments: Reals) -> Optimiser:
         adam = self.solver == "adam"
         batch = 200 if self.batch_size == "auto" else self.batch_size or rows
         return Optimiser(
             adam=adam,
             nesterov=bool(self.nesterovs_momentum),
             rate=self._rate(history),
-            alpha=self.alpha / mean_weight,
+            alpha=self.alpha / history.mean_weight,
             momentum=float(self.beta_1 if adam else self.momentum),
             beta_2=float(self.beta_2),
             epsilon=max(float(self.epsilon), float(np.finfo(moments.dtype).tiny)),
@@ -96,31 +83,38 @@ class Schedule:
         moments: Reals,
         history: History,
         examples: Examples,
-        mean_weight: float,
         validation: Examples | None,
-        epochs: int,
+        whole: bool,
         job: Job,
     ) -> bool:
-        """Changes the network, the moments and the history. False if the epochs ran out."""
-        rng = np.random.default_rng([history.seed, history.steps])
-        rows, quiet = len(examples.order), Job(job.threads)
-        sample = examples._replace(order=examples.order[:: -(-rows // 200)].copy())
-        start = max(1.0, kernels().mean_loss(network, sample, quiet), *history.losses[-1:])
-        stops_early = self.early_stopping and validation is not None
+        """A `whole` fit or one epoch. False if the epochs ran out.
+
+        Changes the network, the moments and the history.
+        """
+        if history.solver != self.solver:  # the one's moments would mislead the other
+            moments[:], history.steps, history.solver = 0, 0, self.solver
+        rng = np.random.default_rng([history.seed, history.rows_seen])
+        rows, epochs, quiet = len(examples.order), self.max_iter if whole else 1, Job(job.threads)
+        guard = Guard(network, examples, history, self.learning_rate_init, quiet)
+        stops_early = self.early_stopping
         best, best_parameters, waited, settled = math.inf, network.parameters, 0, False
+        if stops_early and validation is not None and history.losses:
+            best = _validation_loss(network, validation, quiet)
+            best_parameters = network.parameters.copy()
 
         for epoch in range(epochs):
-            optimiser = self._optimiser(rows, mean_weight, history, moments)
+            optimiser = self._optimiser(rows, history, moments)
             if self.shuffle and optimiser.batch < rows:
                 rng.shuffle(examples.order)
             loss, penalty = kernels().train_epoch(
                 network, examples, optimiser, _part(job, epoch, epochs)
             )
-            self._refuse_divergence(network, loss, 1e6 * start)
+            guard.check_epoch(loss)
             history.steps += -(-rows // optimiser.batch)
             history.rows_seen += rows
             history.losses.append(loss + penalty)
             if validation is not None:
+                history.validation_epochs.append(len(history.losses))
                 history.validation_losses.append(_validation_loss(network, validation, quiet))
             if job.report:
                 job.report((epoch + 1) / epochs)
@@ -133,20 +127,13 @@ class Schedule:
             if waited > self.n_iter_no_change:
                 adapts = self.solver == "sgd" and self.learning_rate == "adaptive"
                 if settled := not adapts or optimiser.rate <= 1e-6:
+                    history.slowdowns = 0  # or a warm start could never move
                     break
                 history.slowdowns, waited = history.slowdowns + 1, 0
 
         network.parameters[:] = best_parameters
-        # Weights can explode and yet stay finite, also in the very last step.
-        self._refuse_divergence(network, kernels().mean_loss(network, sample, quiet), 100 * start)
+        guard.check_end(3 if whole else 100)  # the loss of a stream's few rows is noisy
         return settled
-
-    def _refuse_divergence(self, network: Network, loss: float, limit: float) -> None:
-        if not (loss <= limit < math.inf and np.isfinite(network.parameters).all()):
-            raise ValueError(
-                f"training diverged, to a loss of {loss:.3g}: lower the learning rate "
-                f"(learning_rate_init={self.learning_rate_init}), or scale the data (scale=True)"
-            )
 
 
 def _part(job: Job, epoch: int, epochs: int) -> Job:
