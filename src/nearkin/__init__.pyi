@@ -2,6 +2,7 @@ from ._base.runtime import info as info
 from ._base.runtime import progress as progress
 from ._base.storage import load as load
 from ._base.storage import save as save
+from .margins.svc import SVC as SVC
 from .neighbours.choosing import choose_k as choose_k
 from .neighbours.distances import pairwise_distances as pairwise_distances
 from .neighbours.kmeans import KMeans as KMeans
@@ -18,6 +19,11 @@ from .recommenders.popular import Popular as Popular
 from .recommenders.ratings import Ratings as Ratings
 from .recommenders.results import Recommendations as Recommendations
 from .recommenders.similarity import pairwise_similarity as pairwise_similarity
+from .regression.comparisons import break_test as break_test
+from .regression.comparisons import lr_test as lr_test
+from .regression.linear import LinearRegression as LinearRegression
+from .regression.logit import LogisticRegression as LogisticRegression
+from .regression.pca import PCA as PCA
 from .trees.choosing import prune as prune
 from .trees.forests import RandomForestClassifier as RandomForestClassifier
 from .trees.forests import RandomForestRegressor as RandomForestRegressor

@@ -1,14 +1,17 @@
 """The one style of the library's charts."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.legend import Legend
 
 INK = "#1f5f8b"
 ACCENT = "#d1495b"
+# For series and classes. The accent comes last, as it also marks things among them.
+COLOURS = INK, "#e8912d", "#3a9e6d", "#8a63b8", "#45b5d6", "#8c6d4f", "#d878b4", "#a8ad3a", ACCENT
 
 
 def axes(ax: "Axes | None", xlabel: str, ylabel: str) -> "Axes":
@@ -17,10 +20,24 @@ def axes(ax: "Axes | None", xlabel: str, ylabel: str) -> "Axes":
         import matplotlib.pyplot as plt
 
         ax = plt.subplots(figsize=(6.4, 4), layout="constrained")[1]
-    ax.set(xlabel=xlabel, ylabel=ylabel, axisbelow=True)
+    ax.set_xlabel(xlabel, parse_math=False)  # a column may be named "$ per $100"
+    ax.set_ylabel(ylabel, parse_math=False)
+    ax.set_axisbelow(True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.9")
     return ax
+
+
+def colour(place: int) -> str:
+    return COLOURS[place % len(COLOURS)]
+
+
+def legend(ax: "Axes", *entries: Any, **style: Any) -> "Legend":
+    """Its texts, which may be the user's, are never read as formulas."""
+    box = ax.legend(*entries, frameon=False, **style)
+    for text in box.get_texts():
+        text.set_parse_math(False)
+    return box
 
 
 def mark(ax: "Axes", x: float, y: float, label: str) -> None:
@@ -47,5 +64,5 @@ def curve_over_counts(
     ax.plot(counts, values, marker="o", markersize=4, color=INK)
     mark(ax, *marked)
     count_along_x(ax)
-    ax.legend(frameon=False)
+    legend(ax)
     return ax

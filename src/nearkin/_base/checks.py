@@ -3,7 +3,9 @@
 import math
 import numbers
 import os
-from collections.abc import Collection
+import sys
+import warnings
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -42,6 +44,19 @@ def true_or_false(name: str, value: object) -> None:
 def one_of(name: str, value: object, choices: Collection[str | None]) -> None:
     if not isinstance(value, str | None) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def listed(names: Sequence[object], most: int = 12) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + rest
+
+
+def warn(message: str, kind: type[Warning] = UserWarning) -> None:
+    """A warning that points at the line which called the library."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals["__name__"].startswith("nearkin."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, kind, stacklevel=level)
 
 
 def physical_memory() -> int:

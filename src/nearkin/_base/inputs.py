@@ -64,6 +64,32 @@ class Inputs:
             names += [name] if kept is None else [f"{name}={label}" for label in kept]
         return names
 
+    def named(self, names: Iterable[str]) -> NDArray[np.bool_]:
+        """Which inputs have these names, or come from columns that have."""
+        own, sources = (
+            np.array(self.names, object),
+            np.array(self.columns.names, object)[self.sources],
+        )
+        chosen = np.zeros(len(own), bool)
+        for name in names:
+            if not (isinstance(name, str) and (name in own or name in sources)):
+                raise ValueError(
+                    f"{name!r} is not among the columns: {checks.listed(self.columns.names)}"
+                )
+            chosen |= (own == name) | (sources == name)
+        return chosen
+
+    def numeric_place(self, column: str | int) -> int:
+        """The input that a numeric column is, given by its name or position."""
+        names = self.columns.names
+        name = (
+            names[column] if isinstance(column, int) and 0 <= column < len(names) else str(column)
+        )
+        place = int(self.named([name]).argmax())
+        if self.is_dummy[place]:
+            raise ValueError(f"column {name!r} is nominal, and a numeric one is needed here")
+        return place
+
     def _expand(self, values: Reals) -> Reals:
         self._refuse(np.isnan(values), "NaN", "fill it or drop the row")
         if self.columns.all_numeric:

@@ -2,7 +2,11 @@
 
 from typing import Protocol
 
+import numpy as np
+
 from .protocol import Doubles, Job, Reals
+
+NO_SERIES = np.empty((0, 0))
 
 
 class StatisticsKernels(Protocol):

@@ -1,6 +1,5 @@
 """k-means by Lloyd's rounds, as a scikit-learn estimator."""
 
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -250,7 +249,7 @@ def _share_duplicates(rows: Reals, weights: Doubles, run: Clustering) -> None:
         spare = np.delete(counted, firsts)[: len(empty)]
         run.labels[spare], run.centres[empty] = empty, rows[spare]
         problem = f"X has only {len(firsts)} distinct rows, so some of the centres coincide"
-        warnings.warn(problem, ConvergenceWarning, stacklevel=3)
+        checks.warn(problem, ConvergenceWarning)
 
 
 def _lloyd(

@@ -1,6 +1,5 @@
 """What the multilayer classifier and regressor share: their data, their state and their answers."""
 
-import warnings
 from abc import abstractmethod
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, Self
@@ -105,7 +104,7 @@ class Multilayer(Schedule, NumericModel):
                 f"the loss had not settled after max_iter={self.max_iter} epochs: raise max_iter "
                 "or learning_rate_init, or stop on validation rows with early_stopping=True"
             )
-            warnings.warn(problem, ConvergenceWarning, stacklevel=3)
+            checks.warn(problem, ConvergenceWarning)
 
     def _design(self) -> dict[str, Any]:
         """The parameters that give the weights their meaning, checked and as JSON holds them."""

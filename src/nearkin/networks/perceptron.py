@@ -1,6 +1,5 @@
 """The perceptron: threshold units trained by the classic rule."""
 
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
@@ -95,7 +94,7 @@ class Perceptron(ClassifierMixin, NumericModel):  # type: ignore[misc]
                 f"the perceptron still made mistakes after {epochs:,} epochs, though the classes "
                 "may be separable: standardise the columns, or raise max_iter"
             )
-            warnings.warn(problem, ConvergenceWarning, stacklevel=2)
+            checks.warn(problem, ConvergenceWarning)
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:

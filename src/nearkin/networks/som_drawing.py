@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator
@@ -14,7 +13,6 @@ from .._base import charts
 
 _SHADES = LinearSegmentedColormap.from_list("nearkin", ["#f7fafc", charts.INK])
 _GREYS = LinearSegmentedColormap.from_list("nearkin greys", ["0.98", "0.45"])
-_COLOURS = [colormaps["tab10"](place) for place in (0, 1, 2, 3, 4, 5, 6, 8, 9)]  # but its grey
 _LONGEST_LABEL = 12
 
 
@@ -48,15 +46,16 @@ def draw_map(
 
     if commonest is None:
         dots(hits > 0, charts.ACCENT)
-    elif commonest.nunique() <= len(_COLOURS):
+    elif commonest.nunique() <= len(charts.COLOURS):
         groups = commonest.groupby(commonest).groups
-        marks = [dots(at, colour) for at, colour in zip(groups.values(), _COLOURS, strict=False)]
+        marks = [
+            dots(at, colour) for at, colour in zip(groups.values(), charts.COLOURS, strict=False)
+        ]
         names = [str(name) for name in groups]
-        legend = ax.legend(
-            marks, names, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False
+        legend = charts.legend(
+            ax, marks, names, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3
         )
-        for text, mark in zip(legend.get_texts(), legend.legend_handles, strict=True):
-            text.set_parse_math(False)
+        for mark in legend.legend_handles:
             mark.set_sizes([50])  # type: ignore[union-attr]
     else:
         texts = [_shortened(label) for label in commonest]

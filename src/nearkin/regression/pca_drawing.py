@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import PercentFormatter
@@ -13,7 +12,6 @@ from scipy.optimize import isotonic_regression
 from .._base import charts
 from .._kernels.protocol import Doubles, Reals
 
-_COLOURS = [colormaps["tab10"](place) for place in (0, 1, 2, 4, 5, 6, 7, 8, 9)]  # red is arrows'
 _MOST_WRITTEN = 200
 _NAME_GAP = np.radians(9)
 
@@ -27,7 +25,7 @@ def draw_scree(ax: Axes | None, shares: Doubles) -> Axes:
     ax.set(xlim=(0.4, len(shares) + 0.6), ylim=(0, 1.04))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     charts.count_along_x(ax)
-    ax.legend(frameon=False)
+    charts.legend(ax)
     return ax
 
 
@@ -54,21 +52,19 @@ def _draw_rows(ax: Axes, scores: Reals, labels: Any) -> None:
     style: dict[str, Any] = {"s": np.clip(6000 / len(scores), 2, 18), "alpha": 0.7, "lw": 0}
     texts = np.array([] if labels is None else [str(label) for label in labels], object)
     codes, names = pd.factorize(texts, sort=True)
-    if 0 < len(names) <= len(_COLOURS):
+    if 0 < len(names) <= len(charts.COLOURS):
         dots = [
-            ax.scatter(*scores[codes == code].T, color=_COLOURS[code], **style)
+            ax.scatter(*scores[codes == code].T, color=charts.COLOURS[code], **style)
             for code in range(len(names))
         ]
-        legend = ax.legend(
+        charts.legend(
+            ax,
             dots,
             list(names),
             markerscale=5 / np.sqrt(style["s"]),
-            frameon=False,
             loc="upper left",
             bbox_to_anchor=(1, 1),
         )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
         return
     ax.scatter(*scores.T, color=charts.INK, **style)
     if len(names):

@@ -15,6 +15,7 @@ from scipy.linalg import lapack
 from .._base.moments import middle
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job, Reals
+from .._kernels.statistics_protocol import NO_SERIES
 
 _RESOLVED = 1e-8  # an eigenvalue above this share of the largest keeps half of float64's digits
 _RESOLVED_FLOAT32 = 1e-10  # and above this, about as many as float32 has
@@ -114,7 +115,7 @@ def _from_rows(
 def _scatter(rows: Reals, origin: Doubles, rough: bool, job: Job) -> tuple[Doubles, Doubles]:
     """The mean less the origin, and the cross products about the mean."""
     count = len(rows)
-    sums = kernels().cross_products(rows, origin, np.ones(count), np.empty((0, count)), rough, job)
+    sums = kernels().cross_products(rows, origin, np.ones(count), NO_SERIES, rough, job)
     shift = sums[-1, :-1] / count
     with np.errstate(all="ignore"):
         return shift, sums[:-1, :-1] - count * np.outer(shift, shift)

@@ -36,6 +36,7 @@ def cross_products(
         np.zeros((height, 0 if weights is None else height)),
         np.zeros((height, len(series))),
     )
+    series = series.reshape(len(series), len(rows))
     room = np.ones((min(step, len(rows)), height))
     with np.errstate(all="ignore"):
         for begin in range(0, len(rows), step):

@@ -1,0 +1,166 @@
+"""What least squares and the logit share: their inputs, their coefficients and their table."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base import checks
+from .._base.estimator import as_sample_weight
+from .._base.inputs import NumericModel
+from .._base.runtime import running, thread_count
+from .._base.storage import Arrays
+from .._kernels import kernels
+from .._kernels.protocol import Doubles, Job, Reals
+from .design import Design, Survey
+from .summary import Summary, coefficient_table
+
+
+class Data(NamedTuple):
+    rows: Reals
+    targets: Doubles
+    weights: Doubles
+
+    def part(self, chosen: NDArray[Any]) -> Self:
+        return type(self)(self.rows[chosen], self.targets[chosen], self.weights[chosen])
+
+    def weighty(self) -> Self:
+        """Without the rows of weight 0."""
+        return self if self.weights.all() else self.part(self.weights > 0)
+
+
+class Regression(NumericModel):
+    fit_intercept: bool
+    n_jobs: int | None
+
+    coef_: Doubles
+    intercept_: Any
+    covariance_: Doubles  # of the intercept and then the coefficients
+    log_likelihood_: float
+    n_samples_: int
+    df_model_: int
+    _drops_first = True
+    # For each input: whether it is in the fit, its mean and standard deviation, and its mark.
+    _KEPT: ClassVar = ("_is_used", "_means", "_spreads", "_marks", "_row_marks")
+
+    @abstractmethod
+    def _learn_targets(self, y: Any, rows: int) -> Doubles: ...
+
+    @abstractmethod
+    def _estimate(self, data: Data, job: Job) -> None: ...
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Text and category columns become dummies. A redundant input is named and dropped."""
+        checks.true_or_false("fit_intercept", self.fit_intercept)
+        with self._fitting(X) as (draft, table), running("Fitting", self.n_jobs) as job:
+            draft._estimate(draft._learn_data(table, y, sample_weight).weighty(), Job(job.threads))
+            if dropped := draft.dropped_:
+                checks.warn(f"{_redundant(dropped)}; the fit is that without them")
+        return self
+
+    def _learn_data(self, table: Any, y: Any, sample_weight: Any) -> Data:
+        rows = self._learn_inputs(table)
+        if not rows.shape[1]:
+            raise ValueError("X has no inputs: each of its columns has only one category")
+        targets = self._learn_targets(y, len(rows))
+        weights = self._weighed(targets, as_sample_weight(sample_weight, len(rows)))
+        if not 1e-50 < weights.max() < 1e50:
+            raise ValueError("the weights are too large or small: rescale them")
+        return Data(rows, targets, weights)
+
+    def _weighed(self, targets: Doubles, weights: Doubles) -> Doubles:
+        return weights
+
+    def _survey(self, data: Data, job: Job, penalised: bool = False) -> Design:
+        rows, targets, weights = data
+        # Products with fixed noise mark the data, so that `lr_test` can tell without keeping them.
+        noise = np.random.default_rng(0).random(len(rows))
+        noise *= weights
+        survey = Survey(rows, weights, noise[None], self.fit_intercept, self._inputs.names, job)
+        design = survey.whole() if penalised else survey.independent()
+        (sums,), total = survey.products, survey.gram[-1, -1]
+        covariances = sums[:-1] - sums[-1] * survey.gram[-1, :-1] / total
+        spreads = np.where(survey.spreads > 0, survey.spreads, np.inf)
+        self._marks = np.abs(covariances) / spreads * np.sqrt(len(rows)) / total
+        self._row_marks = np.array([len(rows), sums[-1], np.einsum("i,i", noise, targets)])
+        self._means, self._spreads = survey.means, survey.spreads
+        self._is_used = np.count_nonzero(design.to_coefficients[1:], axis=1) > 0
+        self.n_samples_, self.df_model_ = len(rows), int(self._is_used.sum())
+        self._has_intercept = bool(self.fit_intercept)
+        return design
+
+    @property
+    def dropped_(self) -> list[str]:
+        """The inputs that are combinations of earlier ones. Their coefficients are 0."""
+        return [
+            name for name, used in zip(self.input_names_, self._is_used, strict=True) if not used
+        ]
+
+    @property
+    def reference_levels_(self) -> dict[str, Any]:
+        """Each nominal column's first category, against which its others are measured."""
+        self._check_fitted()
+        columns = self._inputs.columns
+        pairs = zip(columns.names, columns.categories, strict=True)
+        return {name: labels[:1].tolist()[0] for name, labels in pairs if labels is not None}
+
+    @property
+    def _rank(self) -> int:
+        return self.df_model_ + self._has_intercept
+
+    @property
+    def _coefficients(self) -> Doubles:
+        return np.append(self.intercept_, self.coef_)
+
+    def _linear_values(self, X: Any) -> Doubles:
+        rows = self._encode(X)
+        job = Job(thread_count(self.n_jobs) if rows.size > 100_000 else 1)
+        coefficients = np.append(self.coef_, self.intercept_).astype(np.float64, copy=False)
+        return kernels().project(rows, np.zeros(rows.shape[1]), coefficients, job)
+
+    def _summary(
+        self,
+        title: str,
+        covariance: Doubles,
+        df: float | None,
+        level: float,
+        statistics: dict[str, float],
+        notes: list[str],
+    ) -> Summary:
+        shown = np.append(self._has_intercept, self._is_used)
+        names = np.array(["intercept", *self._inputs.names], object)[shown]
+        errors = np.sqrt(covariance.diagonal()[shown].clip(0))
+        table = coefficient_table(names.tolist(), self._coefficients[shown], errors, df, level)
+        if levels := self.reference_levels_:
+            notes = [
+                *notes,
+                "Reference levels: " + ", ".join(f"{k}={v}" for k, v in levels.items()),
+            ]
+        if self.dropped_:
+            notes = [*notes, "Dropped, since " + _redundant(self.dropped_)]
+        return Summary(title, table, statistics, [f"Intervals are {100 * level:g}%", *notes])
+
+    def _private_arrays(self) -> Arrays:
+        kept = {name[1:]: getattr(self, name) for name in self._KEPT}
+        return {
+            **super()._private_arrays(),
+            **kept,
+            "has_intercept": np.array([self._has_intercept]),
+        }
+
+    def _restore(self, arrays: Arrays) -> None:
+        super()._restore(arrays)
+        for name in self._KEPT:
+            setattr(self, name, arrays[name[1:]])
+        self._has_intercept = bool(arrays["has_intercept"].item())
+        width = len(self._inputs.names)
+        sizes = {self.coef_.size, *(len(getattr(self, name)) for name in self._KEPT[:-1])}
+        if sizes != {width} or self.covariance_.shape != (width + 1, width + 1):
+            raise ValueError("its coefficients do not fit its columns")
+        if np.size(self.intercept_) != 1 or not np.isfinite(self._coefficients).all():
+            raise ValueError("its coefficients are damaged")
+
+
+def _redundant(names: list[str]) -> str:
+    return f"these inputs are constant or combinations of earlier ones: {checks.listed(names)}"

@@ -1,0 +1,95 @@
+"""Tests that compare fits: omitted variables, and pooled against split."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from .._base import checks
+from .._base.runtime import thread_count
+from .._kernels.protocol import Job
+from .base import Regression
+from .linear import LinearRegression
+from .summary import Test
+
+
+def lr_test(restricted: Regression, full: Regression) -> Test:
+    """The likelihood-ratio test of the inputs that `full` has and `restricted` lacks.
+
+    Both are fitted logits, or both least squares, on the same rows in the same order.
+    """
+    for model in (restricted, full):
+        _check_kind(model)
+        model._check_fitted()
+        _check_unpenalised(model)
+    if isinstance(restricted, LinearRegression) != isinstance(full, LinearRegression):
+        raise TypeError("lr_test needs two logits or two least-squares fits, not one of each")
+    if not np.allclose(restricted._row_marks, full._row_marks, rtol=1e-11, atol=0):
+        raise ValueError(
+            "the models were not fitted on the same rows: their targets, weights or order differ "
+            f"({restricted.n_samples_:,} and {full.n_samples_:,} rows)"
+        )
+    is_shared = (np.abs(restricted._marks[:, None] - full._marks) < 1e-6).any(axis=1)
+    names = np.array(restricted.input_names_, object)[restricted._is_used & ~is_shared].tolist()
+    if missing := ["the intercept"] * (restricted._has_intercept > full._has_intercept) + names:
+        raise ValueError(
+            f"the models are not nested: the second, full one lacks {checks.listed(missing)}"
+        )
+    if restricted._rank >= full._rank:
+        raise ValueError("the models are not nested: the full one has no further coefficient")
+    gain = full.log_likelihood_ - restricted.log_likelihood_
+    return Test("Likelihood-ratio test", max(2 * gain, 0.0), full._rank - restricted._rank)
+
+
+def break_test(model: Regression, X: Any, y: Any, groups: Any, sample_weight: Any = None) -> Test:
+    """Whether groups of rows need their own coefficients: by likelihood ratio, or Chow's F.
+
+    `model` need not be fitted, and is left as it is. `groups` has a label for each row.
+    """
+    import pandas as pd
+
+    _check_kind(model)
+    job = Job(thread_count(model.n_jobs))
+    with clone(model)._fitting(X) as (pooled, table):
+        if np.shape(groups) != (table.shape[0],):
+            raise ValueError(f"groups needs a label for each of X's {table.shape[0]:,} rows")
+        codes, labels = pd.factorize(np.asarray(groups), sort=True)
+        if codes.min() < 0:
+            raise ValueError(
+                f"groups has no label in row {codes.argmin()}: fill it or drop the row"
+            )
+        data = pooled._learn_data(table, y, sample_weight)
+        pooled._estimate(data.weighty(), job)
+    _check_unpenalised(pooled)
+
+    parts = []
+    for code in np.unique(codes[data.weights > 0]):
+        parts.append(copy.copy(pooled))
+        try:
+            parts[-1]._estimate(data.part(codes == code).weighty(), job)
+        except ValueError as error:
+            raise ValueError(f"in group {labels.tolist()[code]!r}, {error}") from None
+    rank = sum(part._rank for part in parts)
+    df = rank - pooled._rank
+    if df < 1:
+        raise ValueError("there is nothing to test: give two groups or more, which X does not part")
+    if not isinstance(pooled, LinearRegression):
+        gain = sum(part.log_likelihood_ for part in parts) - pooled.log_likelihood_
+        return Test("Pooled against split", max(2 * gain, 0.0), df)
+    rss, df_resid = sum(part.rss_ for part in parts), pooled.n_samples_ - rank
+    if not (df_resid and rss):
+        raise ValueError("each group is fitted exactly, which leaves no error to test against")
+    return Test("Chow's test", max(pooled.rss_ / rss - 1, 0.0) * df_resid / df, df, df_resid)
+
+
+def _check_kind(model: object) -> None:
+    if not isinstance(model, Regression):
+        raise TypeError(
+            f"the test takes nearkin's LogisticRegression or LinearRegression, not {model!r}"
+        )
+
+
+def _check_unpenalised(model: Regression) -> None:
+    if getattr(model, "ridge_", 0):
+        raise ValueError("the test holds only for fits without a penalty")
