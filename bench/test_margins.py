@@ -37,6 +37,7 @@ def test_linear(race, rows, columns, contender):
     [
         (20_000, 30, 1, "float32"),
         (20_000, 30, 1, "float64"),
+        (30_000, 17, 5, "float64"),
         (10_000, 11, 50, "float64"),
         (6000, 400, 3, "float32"),
         (1000, 8, 1, "float64"),
@@ -49,9 +50,19 @@ def test_rbf(race, rows, columns, C, dtype, contender):
     model = module.SVC(C=C, gamma=float(1 / columns / X.var()))
     job = f"RBF SVM, {rows // 1000}k x {columns}, {dtype}, C = {C}"
     race(job, contender, lambda: model.fit(X, y))
-    values = race(f"{job}, predict", contender, lambda: model.decision_function(X))[0]
+    values = model.decision_function(X)
     duals = model.dual_coef_[0].astype(float)
     squared_norm = (
         duals @ rbf_kernel(model.support_vectors_.astype(float), None, model.gamma) @ duals
     )
     check_objective(job, contender, squared_norm, values, y, C, 1e-4)
+
+
+@pytest.mark.parametrize("contender", ["nearkin", "intelex"])
+def test_rbf_predicts(race, contender):
+    X, y = workloads.table(20_000, 30)
+    model = (nk if contender == "nearkin" else pytest.importorskip("sklearnex.svm")).SVC().fit(X, y)
+    assert (
+        np.mean(race("RBF SVM predicts 20k x 30", contender, lambda: model.predict(X))[0] == y)
+        > 0.8
+    )

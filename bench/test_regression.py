@@ -42,7 +42,7 @@ def test_logit(race, name, contender):
     X, y = data(name)
     model = module(contender, "linear_model").LogisticRegression()
     race(f"logit, {name}", contender, lambda: model.fit(X, y))
-    loss = log_loss(y, model.predict_proba(X).astype(float), normalize=False)
+    loss = log_loss(y, model.predict_proba(X)[:, 1].astype(float), normalize=False)
     assert -nk.LogisticRegression().fit(X, y).log_likelihood_ <= loss * (1 + 1e-7)
 
 

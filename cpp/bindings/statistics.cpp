@@ -3,6 +3,7 @@
 #include "bindings/convert.hpp"
 #include "simd/dispatch.hpp"
 #include "statistics/products.hpp"
+#include "statistics/stack.hpp"
 
 namespace nearkin::bindings {
 namespace {
@@ -81,9 +82,29 @@ double bind_largest(const simd::InstructionSet& isa, const py::array& array,
   });
 }
 
+// The columns are of the matrix's type, and have any stride.
+py::array bind_stack_columns(const py::list& arrays, const py::tuple& context) {
+  return with_type_of(arrays[0], [&]<class T>(T) -> py::array {
+    const py::ssize_t rows = py::len(arrays[0]), width = py::len(arrays);
+    std::vector<std::pair<const char*, Offset>> columns;
+    for (const py::handle object : arrays) {
+      require(py::isinstance<py::array_t<T>>(object), "types disagree");
+      const auto array = py::reinterpret_borrow<py::array>(object);
+      require(array.ndim() == 1 && array.size() == rows, "shapes disagree");
+      columns.emplace_back(static_cast<const char*>(array.data()), array.strides(0));
+    }
+    auto matrix = new_matrix<T>(rows, width);
+    run_job(context, [&, out = matrix.mutable_data()](Job& job) {
+      stack_columns<T>(columns, rows, out, job);
+    });
+    return matrix;
+  });
+}
+
 }  // namespace
 
 void register_statistics(py::module_& module) {
+  module.def("stack_columns", &bind_stack_columns);
   module.def("largest", &bind_largest);
   module.def("column_sums", &bind_column_sums);
   module.def("cross_products", &bind_cross_products);

@@ -71,3 +71,11 @@ def test_optimised_multipliers_meet_the_conditions_of_an_optimum(function, dtype
     assert pulls[multipliers < upper].max() < pulls[multipliers > lower].min() + 1e-6
     assert (multipliers == multipliers.clip(lower, upper)).all()
     assert multipliers.sum() == pytest.approx(0, abs=1e-11)
+
+
+def test_stack_columns(dtype):
+    X = np.random.default_rng(0).random((9001, 131)).astype(dtype)
+    columns = [X[:, 0].copy(), X[::-1, 1], *X.T[2:]]
+    np.testing.assert_array_equal(
+        kernels().stack_columns(columns, Job(3)), np.column_stack(columns)
+    )

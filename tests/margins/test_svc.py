@@ -54,7 +54,7 @@ def test_credit_approval_rbf(backend, credit):
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize(
     "options",
-    [{"kernel": "linear"}, {"gamma": "auto", "C": 5}, {"kernel": "poly", "degree": 2, "coef0": 1}],
+    [{"kernel": "linear"}, {"gamma": "auto", "C": 5}, {"kernel": "poly", "degree": 3, "coef0": 1}],
     ids=str,
 )
 def test_libsvm_agrees(options, classes):
@@ -76,7 +76,7 @@ def test_libsvm_agrees(options, classes):
         values = (
             m.set_params(decision_function_shape=shape).decision_function(X) for m in (ours, theirs)
         )
-        np.testing.assert_allclose(*values, atol=3e-3)
+        np.testing.assert_allclose(*values, atol=1e-4)
 
 
 def assert_optimal(model, X, y, C, kernel, share):
@@ -108,9 +108,11 @@ def test_the_linear_solver_ends_at_the_optimum(case):
     assert_optimal(model, X, y, 0.5, lambda rows, vectors, duals: rows @ (duals @ vectors), 1e-8)
 
 
-def test_working_sets_end_at_the_optimum_for_any_threads(backend, monkeypatch):
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_working_sets_end_at_the_optimum_for_any_threads(backend, monkeypatch, dtype):
     monkeypatch.setattr("nearkin.margins.decomposition._LEAF", 100)  # so that they nest
     X, y = workloads.table(2500, 4)
+    X = X.astype(dtype)
     model, alone = (nk.SVC(C=2, gamma=0.3, n_jobs=threads).fit(X, y) for threads in (3, 1))
     np.testing.assert_array_equal(model.dual_coef_, alone.dual_coef_)
 

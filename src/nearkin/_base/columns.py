@@ -10,8 +10,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from .._kernels import kernels
 from .._kernels.protocol import Reals
-from .dense import column_names
+from .dense import column_names, largest_magnitude
+from .runtime import job_for_cells
 from .storage import Arrays
 
 UNSEEN = -1
@@ -45,7 +47,7 @@ class Columns:
         else:
             columns = list(_read(table, names, declared))
             categories = [column.labels for column in columns]
-            values = _matrix([column.numbers_or_codes() for column in columns])
+            values = _matrix([column.numbers_or_codes() for column in columns], names)
         return cls(names, categories, values.dtype == np.float32), values
 
     @classmethod
@@ -56,7 +58,7 @@ class Columns:
         if self.all_numeric and is_plain(table):
             return _plain_matrix(table, self.names)
         columns = _read(table, self.names, self.nominal.tolist())
-        return _matrix(list(map(_as_fitted, columns, self.categories, self.names)))
+        return _matrix(list(map(_as_fitted, columns, self.categories, self.names)), self.names)
 
     @cached_property
     def all_numeric(self) -> bool:
@@ -171,17 +173,17 @@ def _plain_matrix(table: NDArray[Any], names: list[str]) -> Reals:
     return values
 
 
-def _matrix(columns: list[NDArray[Any]]) -> Reals:
+def _matrix(columns: list[NDArray[Any]], names: list[str]) -> Reals:
     dtype = np.result_type(*{_real_type(column.dtype) for column in columns})
-    values: Reals = np.empty((len(columns[0]), len(columns)), dtype)
-    step = 2048  # rows that stay in the cache while each column is written across them
-    for begin in range(0, len(values), step):
-        for target, column in zip(values[begin : begin + step].T, columns, strict=True):
-            target[:] = column[begin : begin + step]
+    reals = [column.astype(dtype, copy=False) for column in columns]
+    values = kernels().stack_columns(reals, job_for_cells(len(reals) * len(reals[0])))
+    _refuse_infinity(values, names)
     return values
 
 
 def _refuse_infinity(values: NDArray[Any], names: list[str]) -> None:
+    if values.size > 4096 and largest_magnitude(values) < np.inf:
+        return
     infinite = np.isinf(values)
     if np.count_nonzero(infinite):
         row, column = np.argwhere(infinite)[0]
@@ -205,7 +207,7 @@ def _read(table: Any, names: list[str], nominal: list[bool]) -> Iterator[_Column
         frame = nw.from_native(table, eager_only=True)
         columns = map(_from_narwhals, frame.iter_columns(), names, nominal)
     for column, name in zip(columns, names, strict=True):
-        if (column.cells if column.labels is None else column.labels).dtype.kind == "f":
+        if column.labels is not None and column.labels.dtype.kind == "f":
             _refuse_infinity(column.numbers()[:, None], [name])
         yield column
 

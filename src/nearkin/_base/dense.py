@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._kernels import kernels
-from .._kernels.protocol import Job, Reals
+from .._kernels.protocol import Reals
 from . import checks
-from .runtime import thread_count
+from .runtime import job_for_cells
 
 
 class Matrix(NamedTuple):
@@ -75,7 +75,7 @@ def as_matrix(table: Any, name: str = "X", used: NDArray[np.intp] | None = None)
         _name_a_non_number(values, name, labels, used)
         raise
 
-    largest = _largest(values)
+    largest = largest_magnitude(values)
     if not largest < np.inf:
         row, column = np.argwhere(~np.isfinite(values))[0].tolist()
         what = "NaN" if np.isnan(values[row, column]) else "infinity"
@@ -103,10 +103,11 @@ def _name_a_non_number(
                 raise kind(f"{name} needs a number in {cell}: {error}") from None
 
 
-def _largest(values: Reals) -> float:
+def largest_magnitude(values: Reals) -> float:
+    """NaN if there is one."""
     if values.size <= 1 << 12:
         return float(np.abs(values).max())
-    return kernels().largest(values, Job(thread_count(None) if values.size > 1 << 21 else 1))
+    return kernels().largest(values, job_for_cells(values.size))
 
 
 def _from_frame(table: Any, name: str, used: NDArray[np.intp] | None) -> NDArray[Any]:

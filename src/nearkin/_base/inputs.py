@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._kernels.protocol import Reals
 from . import checks
 from .columns import UNSEEN, Columns, is_plain
-from .dense import as_matrix
+from .dense import as_matrix, largest_magnitude
 from .estimator import Estimator
 from .storage import Arrays
 
@@ -91,7 +91,8 @@ class Inputs:
         return place
 
     def _expand(self, values: Reals) -> Reals:
-        self._refuse(np.isnan(values), "NaN", "fill it or drop the row")
+        if np.isnan(largest_magnitude(values)):
+            self._refuse(np.isnan(values), "NaN", "fill it or drop the row")
         if self.columns.all_numeric:
             return values
         nominal, width = self.columns.nominal, len(self.sources)

@@ -57,6 +57,11 @@ def thread_count(n_jobs: int | None) -> int:
     return min(wanted, 8 * cpus) if wanted > 0 else max(1, cpus + 1 + wanted)
 
 
+def job_for_cells(cells: int, n_jobs: int | None = None) -> Job:
+    """For one pass over a table, which is too short to show and may be too short to share."""
+    return Job(thread_count(n_jobs) if cells > 500_000 else 1)
+
+
 @contextmanager
 def progress() -> Iterator[None]:
     """Within this block, long computations show a bar on standard error, if that is a terminal."""

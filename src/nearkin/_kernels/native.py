@@ -86,6 +86,8 @@ class NativeKernels:
     def column_sums(self, rows: Reals, origin: Doubles, weights: Doubles, job: Job) -> Doubles:
         return _core.column_sums(self._isa, rows, origin, weights, job)
 
+    stack_columns = staticmethod(_core.stack_columns)
+
     def largest(self, values: Reals, job: Job) -> float:
         return _core.largest(self._isa, values, job)
 

@@ -1,4 +1,4 @@
-"""The sums over rows that a back end must compute, all in float64."""
+"""The passes over a dense table that a back end must make. Sums are in float64."""
 
 from typing import Protocol
 
@@ -12,6 +12,9 @@ NO_SERIES = np.empty((0, 0))
 class StatisticsKernels(Protocol):
     def column_sums(self, rows: Reals, origin: Doubles, weights: Doubles, job: Job) -> Doubles:
         """The weighted sums of row - origin, and below them those of its squares."""
+
+    def stack_columns(self, columns: list[Reals], job: Job) -> Reals:
+        """The C-contiguous matrix of columns that have one type."""
 
     def largest(self, values: Reals, job: Job) -> float:
         """The largest magnitude, or NaN if there is one."""

@@ -9,6 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.moments import middle
 from .._kernels import kernels
 from .._kernels.margin_protocol import KernelFunction
 from .._kernels.protocol import Doubles, Job, Reals
@@ -16,7 +17,7 @@ from .problem import Machine, Problem, slackness
 
 _MOST_HELD = 1500  # rows whose whole kernel matrix is computed at once
 _LEAF = 768  # rows in the innermost set
-_SHRINK = 8  # from one set to the next within it
+_SHRINK = 4  # from one set to the next within it
 _GAIN = 0.3  # a set is left once it has cut the violation to this share
 
 
@@ -29,7 +30,8 @@ def solve_with_kernel(
     if len(rows) <= _MOST_HELD:
         steps = kernels().optimise_multipliers(function, rows, state, tol, most_steps, job)
     else:
-        steps = _optimise(function, rows, state, tol, most_steps, job)
+        steps = _start_in_float32(function, rows, state, max(tol, 1e-3), most_steps // 2, job)
+        steps += _optimise(function, rows, state, tol, most_steps - steps, job)
     if not np.isfinite(state[:2]).all():
         raise ValueError(
             "the kernel's values overflow: standardise X, or lower gamma or the degree"
@@ -48,6 +50,21 @@ def solve_with_kernel(
     return Machine(
         multipliers, float(intercept), None, squared_norm, margins, gap, steps, converged
     )
+
+
+def _start_in_float32(
+    function: KernelFunction, rows: Reals, state: Doubles, tol: float, most_steps: int, job: Job
+) -> int:
+    """At twice the speed. Any feasible multipliers will do, once their pulls are exact."""
+    if function.degree or rows.dtype == np.float32:
+        return 0
+    scaled = (
+        ((rows - middle(rows)) * math.sqrt(function.gamma)).clip(-1e15, 1e15).astype(np.float32)
+    )
+    rough = state.copy()
+    steps = _optimise(KernelFunction(0, 1.0), scaled, rough, tol, most_steps, job)
+    _move(function, rows, state, np.arange(len(rows)), rough[0], Job(job.threads))
+    return steps
 
 
 def _optimise(
@@ -73,15 +90,28 @@ def _optimise(
         steps += _optimise(
             function, rows[chosen], part, max(tol, _GAIN * violation), most_steps - steps, quiet
         )
-        changes = part[0] - state[0, chosen]
-        if not changes.any():
+        if np.array_equal(part[0], state[0, chosen]):
             break
-        centres = rows[chosen[changes != 0]]
-        state[1] -= kernels().kernel_sums(
-            function, rows, centres, changes[changes != 0][None], quiet
-        )[0]
-        state[:2, chosen] = part[:2]
+        _move(function, rows, state, chosen, part[0], quiet)
+        state[1, chosen] = part[1]  # as the set saw them, so that rounding cannot reopen it
     return steps
+
+
+def _move(
+    function: KernelFunction,
+    rows: Reals,
+    state: Doubles,
+    chosen: NDArray[np.intp],
+    multipliers: Doubles,
+    job: Job,
+) -> None:
+    """Give the chosen rows these multipliers, and all rows their new pulls."""
+    changes = multipliers - state[0, chosen]
+    if len(moved := np.flatnonzero(changes)):
+        state[1] -= kernels().kernel_sums(
+            function, rows, rows[chosen[moved]], changes[None, moved].copy(), job
+        )[0]
+    state[0, chosen] = multipliers
 
 
 def _movable(state: Doubles) -> tuple[Doubles, Doubles]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from .._base import checks
 from .._base.estimator import as_sample_weight
 from .._base.inputs import NumericModel
-from .._base.runtime import running, thread_count
+from .._base.runtime import job_for_cells, running
 from .._base.storage import Arrays
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job, Reals
@@ -115,7 +115,7 @@ class Regression(NumericModel):
 
     def _linear_values(self, X: Any) -> Doubles:
         rows = self._encode(X)
-        job = Job(thread_count(self.n_jobs) if rows.size > 100_000 else 1)
+        job = job_for_cells(rows.size, self.n_jobs)
         coefficients = np.append(self.coef_, self.intercept_).astype(np.float64, copy=False)
         return kernels().project(rows, np.zeros(rows.shape[1]), coefficients, job)
 

@@ -30,3 +30,4 @@ class NumbaKernels:
     project = staticmethod(statistics.project)
     kernel_sums = staticmethod(margins.kernel_sums)
     optimise_multipliers = staticmethod(margins.optimise_multipliers)
+    stack_columns = staticmethod(statistics.stack_columns)

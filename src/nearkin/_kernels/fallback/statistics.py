@@ -21,6 +21,15 @@ def _column_sums(rows: Reals, origin: Doubles, weights: Doubles) -> Doubles:
     return sums
 
 
+def stack_columns(columns: list[Reals], job: Job) -> Reals:
+    values: Reals = np.empty((len(columns[0]), len(columns)), columns[0].dtype)
+    step = 2048  # rows that stay in the cache while each column is written across them
+    for begin in range(0, len(values), step):
+        for target, column in zip(values[begin : begin + step].T, columns, strict=True):
+            target[:] = column[begin : begin + step]
+    return values
+
+
 def largest(values: Reals, job: Job) -> float:
     # A block is read twice, from the cache the second time.
     flat, step = values.reshape(-1), 1 << 17
