@@ -64,19 +64,19 @@ def test_libsvm_agrees(options, classes):
         np.array(list("dcba"))[((X[:, 0] + y > 0.5) + 2 * (X[:, 3] > 0.5)) % classes],
     )
     weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    # LIBSVM rounds its kernel to float32, which shows in a polynomial's flat optimum.
     common = {"tol": 1e-7, "class_weight": {"c": 2}, **options}
     ours, theirs = (kind.SVC(**common).fit(X, y, weights) for kind in (nk, svm))
+    assert np.max(ours.duality_gap_ / ours.objective_) < 1e-6
     np.testing.assert_array_equal(ours.support_, theirs.support_)
     np.testing.assert_array_equal(ours.n_support_, theirs.n_support_)
-    np.testing.assert_allclose(
-        ours.dual_coef_, theirs.dual_coef_, atol=0.05
-    )  # its kernel is float32
+    np.testing.assert_allclose(ours.dual_coef_, theirs.dual_coef_, atol=0.05)
     np.testing.assert_array_equal(ours.predict(X), theirs.set_params(break_ties=True).predict(X))
     for shape in ("ovr", "ovo"):
         values = (
             m.set_params(decision_function_shape=shape).decision_function(X) for m in (ours, theirs)
         )
-        np.testing.assert_allclose(*values, atol=1e-4)
+        np.testing.assert_allclose(*values, atol=0.02 if "degree" in options else 1e-4)
 
 
 def assert_optimal(model, X, y, C, kernel, share):

@@ -15,7 +15,6 @@ from .._kernels.margin_protocol import KernelFunction
 from .._kernels.protocol import Doubles, Job, Reals
 from .problem import Machine, Problem, slackness
 
-_MOST_HELD = 1500  # rows whose whole kernel matrix is computed at once
 _LEAF = 768  # rows in the innermost set
 _SHRINK = 4  # from one set to the next within it
 _GAIN = 0.3  # a set is left once it has cut the violation to this share
@@ -27,7 +26,8 @@ def solve_with_kernel(
     rows, signs, costs = problem
     bounds = signs * costs
     state = np.array([np.zeros(len(rows)), signs, bounds.clip(max=0), bounds.clip(min=0)])
-    if len(rows) <= _MOST_HELD:
+    # The whole kernel matrix, of up to 400 MB, pays the sooner the more a value costs.
+    if len(rows) <= np.clip(40 * rows.shape[1], 1500, 7000):
         steps = kernels().optimise_multipliers(function, rows, state, tol, most_steps, job)
     else:
         steps = _start_in_float32(function, rows, state, max(tol, 1e-3), most_steps // 2, job)
