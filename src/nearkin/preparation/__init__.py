@@ -1,0 +1,1 @@
+"""From a raw table to parts that models can learn from."""
