@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
@@ -23,6 +24,77 @@ def test_nesting_goes_by_values_and_not_by_names_or_units(bank):
     fits = [smf.ols(f"CCAvg ~ {inputs}", X).fit() for inputs in ("Age + Income", "Income")]
     test = nk.lr_test(restricted, full)
     assert (test.statistic, test.pvalue, test.df) == pytest.approx(fits[0].compare_lr_test(fits[1]))
+
+
+@pytest.mark.parametrize(
+    ("restricted", "full"),
+    [
+        ("Education", "C(Education)"),
+        ("I(Education > 1) + Age", "C(Education) + Age"),
+        ("I(Age + Income)", "Age + Income"),
+        ("Age", "0 + C(Education) + Age"),
+        ("0 + Age", "0 + Age + Income"),
+    ],
+)
+def test_a_combination_of_the_full_models_inputs_is_nested(bank, restricted, full):
+    theirs = [smf.ols(f"CCAvg ~ {inputs}", bank[0]).fit() for inputs in (restricted, full)]
+    ours = []
+    for fit in theirs:
+        intercept = "Intercept" in fit.params
+        model = nk.LinearRegression(fit_intercept=intercept)
+        ours.append(model.fit(fit.model.exog[:, intercept:], bank[0].CCAvg))
+    test = nk.lr_test(*ours)
+    assert (test.statistic, test.pvalue, test.df) == pytest.approx(
+        theirs[1].compare_lr_test(theirs[0])
+    )
+
+
+def test_rare_categories_in_many_rows_neither_hide_nor_feign_nesting():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame({"code": rng.integers(0, 3, 20_000)}), rng.normal(size=20_000)
+    X.loc[[1, 2, 3], "code"] = 5, 7, 9
+    full = nk.LinearRegression(nominal=["code"]).fit(X, y)
+    test = nk.lr_test(nk.LinearRegression().fit(X, y), full)
+    within = (y - pd.Series(y).groupby(X.code).transform("mean")).var(ddof=0)
+    about_line = y.var() * (1 - np.corrcoef(X.code, y)[0, 1] ** 2)
+    assert (test.statistic, test.df) == pytest.approx((20_000 * np.log(about_line / within), 4))
+    assert nk.lr_test(nk.LinearRegression().fit(X == 7, y), full).df == 4
+    with pytest.raises(ValueError, match="lacks 'x0'"):
+        nk.lr_test(nk.LinearRegression().fit(np.eye(20_000, 1, -5), y), full)
+
+
+def test_a_code_is_nested_in_its_dummies_in_sorted_and_balanced_rows():
+    code = np.arange(4).repeat(2048)
+    y = np.random.default_rng(0).normal(size=len(code))
+    fits = [nk.LinearRegression().fit(X, y) for X in (code[:, None], np.eye(4)[code, 1:])]
+    assert nk.lr_test(*fits).df == 2
+
+
+def test_without_an_intercept_a_shifted_column_is_another(bank):
+    X, y = bank
+    shifted, full = (
+        nk.LogisticRegression(fit_intercept=False).fit(table, y) for table in (X[["Age"]] + 50, X)
+    )
+    with pytest.raises(ValueError, match="lacks 'Age'"):
+        nk.lr_test(shifted, full)
+
+
+def test_exact_fits_leave_nothing_to_test():
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    y = 0.3 * X[:, 0] + 0.1
+    restricted, full = (nk.LinearRegression().fit(table, y) for table in (X[:, :1], X))
+    assert full.summary().table.p_value.isna().all()
+    assert "The fit is exact" in str(full.summary(robust=True))
+    with pytest.raises(ValueError, match="fits exactly"):
+        nk.lr_test(restricted, full)
+    with pytest.raises(ValueError, match="fitted exactly"):
+        nk.break_test(full, X, y, np.arange(50) % 2)
+
+
+def test_a_missing_group_is_no_group(bank):
+    X, y = bank
+    with pytest.raises(ValueError, match="no label in row 2"):
+        nk.break_test(nk.LinearRegression(), X[["Age"]], y, ["a", "b", np.nan, "a"] * 1250)
 
 
 def test_what_cannot_be_compared_is_refused(bank):
@@ -52,6 +124,7 @@ def test_pooled_against_split(bank):
         nk.LogisticRegression(), X[["Income", "Family", "CCAvg"]], y, X.Education > 1
     )
     assert (test.statistic, test.df) == pytest.approx((1038.42466, 4), abs=1e-5)
+    assert str(nk.LinearRegression().fit(X[["Income"]], X.CCAvg).f_test()).endswith("p < 1e-300")
 
 
 def test_chows_test_is_the_f_test_of_the_interactions(bank):

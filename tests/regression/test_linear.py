@@ -106,6 +106,33 @@ def test_redundant_columns_are_named_and_dropped(backend, dtype, ill_conditioned
     )
 
 
+@pytest.mark.parametrize("case", ["shares", "total first", "float32", "float32 beside float64"])
+def test_rounding_does_not_hide_a_redundant_column(backend, case):
+    a, b = TABLE.a, TABLE.b
+    large, small = np.float32(1e4 + a), np.float32(b)
+    columns = {
+        "shares": [a, b, a / (a + 7 * b + 9) + (7 * b + 9) / (a + 7 * b + 9)],
+        "total first": [1e6 + a + b, 1e6 + a, b],
+        "float32": [large + small, large, small],
+        "float32 beside float64": [large, small, large + small, np.float64(a**2)],
+    }[case]
+    X = pd.DataFrame(dict(zip("pqrs", columns, strict=False)))
+    with pytest.warns(UserWarning, match="ones: 'r';"):
+        model = nk.LinearRegression().fit(X, Y)
+    rest = X.drop(columns="r").astype(float)
+    expected = sm.OLS(Y, sm.add_constant(rest - rest.mean())).fit().params[1:]
+    np.testing.assert_allclose(np.delete(model.coef_, 2), expected, 1e-6)
+
+
+@pytest.mark.parametrize("damage", [{"r2_": "high"}, {"coef_": np.zeros(2)}], ids=["text", "short"])
+def test_a_damaged_file_is_refused(damage, tmp_path):
+    model = nk.LinearRegression().fit(TABLE, Y)
+    vars(model).update(damage)
+    nk.save(model, tmp_path / "model")
+    with pytest.raises(ValueError, match="cannot load"):
+        nk.load(tmp_path / "model")
+
+
 @pytest.mark.filterwarnings("ignore:these inputs are constant")
 @pytest.mark.parametrize(("rows", "columns"), [(1, 2), (3, 2), (5, 40)])
 def test_an_exact_fit_has_no_standard_errors(rows, columns):

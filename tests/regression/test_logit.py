@@ -125,6 +125,30 @@ def test_separation_is_found_exactly_where_a_linear_program_finds_it(seed):
         np.testing.assert_allclose(misses @ signed, 0, atol=1e-9)
 
 
+@pytest.mark.parametrize("tol", [1e-6, 1])
+def test_a_reference_level_that_separates_is_named(tol):
+    X, y = draw(120, 1)
+    table = pd.DataFrame({"x": X[:, 0], "kind": list("abc") * 40})
+    with pytest.raises(ValueError, match="by 'kind=a', so"):
+        nk.LogisticRegression(tol=tol).fit(table, y & (table.kind != "a"))
+
+
+def test_without_an_intercept_only_a_cut_at_0_separates():
+    X, y = draw(100, 1)
+    with pytest.raises(ValueError, match="by 'x1', so"):
+        nk.LogisticRegression(fit_intercept=False).fit(np.c_[10 + y, y * (X[:, 0] > 0)], y)
+
+
+def test_a_step_that_overshoots_is_no_separation():
+    rng = np.random.default_rng(691)
+    rows, columns = rng.integers(8, 150), rng.integers(1, 6)
+    X = np.exp(2.5 * rng.normal(size=(rows, columns)))
+    y = 2 * X @ rng.normal(size=columns) + rng.logistic(size=rows) > 0
+    y[:2], weights = [False, True], np.exp(4 * rng.normal(size=rows))
+    misses = y - nk.LogisticRegression().fit(X, y, weights).predict_proba(X)[:, 1]
+    np.testing.assert_allclose((weights * misses) @ np.c_[X, np.ones(rows)], 0, atol=1e-8)
+
+
 @pytest.mark.parametrize("size", [1e4, 1e12])
 def test_a_far_row_on_its_own_side_is_no_separation(size):
     X, y = draw(100, 1)
@@ -154,5 +178,6 @@ def test_the_s_curve_holds_the_other_inputs_at_their_means(bank):
     income, curve = ax.lines[0].get_data()
     rows = pd.DataFrame({"Family": X.Family.mean(), "Income": income})
     np.testing.assert_allclose(curve, model.predict_proba(rows)[:, 1])
+    assert model.plot("Family").lines[0].get_xdata()[[0, -1]].tolist() == [1, 4]
     assert (ax.get_xlabel(), model.plot("Family").get_xlabel()) == ("Income", "Family")
     plt.close("all")

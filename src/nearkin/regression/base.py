@@ -14,6 +14,7 @@ from .._base.storage import Arrays
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job, Reals
 from .design import Design, Survey
+from .fingerprint import Fingerprint, noise_for
 from .summary import Summary, coefficient_table
 
 
@@ -41,8 +42,7 @@ class Regression(NumericModel):
     n_samples_: int
     df_model_: int
     _drops_first = True
-    # For each input: whether it is in the fit, its mean and standard deviation, and its mark.
-    _KEPT: ClassVar = ("_is_used", "_means", "_spreads", "_marks", "_row_marks")
+    _FIGURES: ClassVar[tuple[str, ...]]  # the fitted numbers that a saved file must hold
 
     @abstractmethod
     def _learn_targets(self, y: Any, rows: int) -> Doubles: ...
@@ -63,6 +63,7 @@ class Regression(NumericModel):
         rows = self._learn_inputs(table)
         if not rows.shape[1]:
             raise ValueError("X has no inputs: each of its columns has only one category")
+        self._roundings = _roundings(table, rows)[self._inputs.sources]
         targets = self._learn_targets(y, len(rows))
         weights = self._weighed(targets, as_sample_weight(sample_weight, len(rows)))
         if not 1e-50 < weights.max() < 1e50:
@@ -72,21 +73,24 @@ class Regression(NumericModel):
     def _weighed(self, targets: Doubles, weights: Doubles) -> Doubles:
         return weights
 
-    def _survey(self, data: Data, job: Job, penalised: bool = False) -> Design:
-        rows, targets, weights = data
-        # Products with fixed noise mark the data, so that `lr_test` can tell without keeping them.
-        noise = np.random.default_rng(0).random(len(rows))
-        noise *= weights
-        survey = Survey(rows, weights, noise[None], self.fit_intercept, self._inputs.names, job)
+    def _survey(self, data: Data, series: Doubles, job: Job) -> Survey:
+        return Survey(
+            data.rows,
+            data.weights,
+            series,
+            self.fit_intercept,
+            self._inputs.names,
+            self._roundings,
+            job,
+        )
+
+    def _learn_design(self, data: Data, job: Job, penalised: bool = False) -> Design:
+        noise = noise_for(data.weights)
+        survey = self._survey(data, noise[None], job)
         design = survey.whole() if penalised else survey.independent()
-        (sums,), total = survey.products, survey.gram[-1, -1]
-        covariances = sums[:-1] - sums[-1] * survey.gram[-1, :-1] / total
-        spreads = np.where(survey.spreads > 0, survey.spreads, np.inf)
-        self._marks = np.abs(covariances) / spreads * np.sqrt(len(rows)) / total
-        self._row_marks = np.array([len(rows), sums[-1], np.einsum("i,i", noise, targets)])
-        self._means, self._spreads = survey.means, survey.spreads
+        self._fingerprint = Fingerprint.of(survey, noise, data.targets)
         self._is_used = np.count_nonzero(design.to_coefficients[1:], axis=1) > 0
-        self.n_samples_, self.df_model_ = len(rows), int(self._is_used.sum())
+        self.n_samples_, self.df_model_ = len(noise), int(self._is_used.sum())
         self._has_intercept = bool(self.fit_intercept)
         return design
 
@@ -132,34 +136,41 @@ class Regression(NumericModel):
         names = np.array(["intercept", *self._inputs.names], object)[shown]
         errors = np.sqrt(covariance.diagonal()[shown].clip(0))
         table = coefficient_table(names.tolist(), self._coefficients[shown], errors, df, level)
+        notes = [*notes, f"Intervals are {100 * level:g}%"]
         if levels := self.reference_levels_:
-            notes = [
-                *notes,
-                "Reference levels: " + ", ".join(f"{k}={v}" for k, v in levels.items()),
-            ]
+            notes.append("Reference levels: " + ", ".join(f"{k}={v}" for k, v in levels.items()))
         if self.dropped_:
-            notes = [*notes, "Dropped, since " + _redundant(self.dropped_)]
-        return Summary(title, table, statistics, [f"Intervals are {100 * level:g}%", *notes])
+            notes.append("Dropped, since " + _redundant(self.dropped_))
+        return Summary(title, table, statistics, notes)
 
     def _private_arrays(self) -> Arrays:
-        kept = {name[1:]: getattr(self, name) for name in self._KEPT}
-        return {
-            **super()._private_arrays(),
-            **kept,
-            "has_intercept": np.array([self._has_intercept]),
-        }
+        is_fitted = np.append(self._has_intercept, self._is_used)
+        return {**super()._private_arrays(), **self._fingerprint._asdict(), "is_fitted": is_fitted}
 
     def _restore(self, arrays: Arrays) -> None:
         super()._restore(arrays)
-        for name in self._KEPT:
-            setattr(self, name, arrays[name[1:]])
-        self._has_intercept = bool(arrays["has_intercept"].item())
+        self._fingerprint = kept = Fingerprint(*(arrays[name] for name in Fingerprint._fields))
+        is_fitted = arrays["is_fitted"].astype(bool)
+        self._has_intercept, self._is_used = bool(is_fitted[0]), is_fitted[1:]
         width = len(self._inputs.names)
-        sizes = {self.coef_.size, *(len(getattr(self, name)) for name in self._KEPT[:-1])}
-        if sizes != {width} or self.covariance_.shape != (width + 1, width + 1):
+        vectors = self._is_used, self.coef_.ravel(), kept.means, kept.spreads, kept.marks
+        shapes = {vector.shape for vector in (*vectors, kept.sums[0], kept.ends[1])}
+        if shapes != {(width,)} or self.covariance_.shape != (width + 1, width + 1):
             raise ValueError("its coefficients do not fit its columns")
         if np.size(self.intercept_) != 1 or not np.isfinite(self._coefficients).all():
             raise ValueError("its coefficients are damaged")
+        for name in ("n_samples_", "df_model_", "log_likelihood_", *self._FIGURES):
+            if not isinstance(getattr(self, name), int | float):
+                raise ValueError(f"its {name} is no number")
+
+
+def _roundings(table: Any, rows: Reals) -> Doubles:
+    """The relative error of each column's values. A frame may hold float32 beside wider types."""
+    is_narrow = np.full(table.shape[1], rows.dtype == np.float32)
+    if not isinstance(table, np.ndarray):
+        types = table.dtypes if hasattr(type(table), "dtypes") else table.schema.types
+        is_narrow |= [str(kind).lower() in ("float32", "float") for kind in types]
+    return np.where(is_narrow, 2.0**-23, 1e-14)  # files often keep only 15 digits
 
 
 def _redundant(names: list[str]) -> str:

@@ -1,6 +1,7 @@
 """Tests that compare fits: omitted variables, and pooled against split."""
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.base import clone
 
 from .._base import checks
 from .._base.runtime import thread_count
-from .._kernels.protocol import Job
+from .._kernels.protocol import Doubles, Job
 from .base import Regression
 from .linear import LinearRegression
 from .summary import Test
@@ -25,19 +26,19 @@ def lr_test(restricted: Regression, full: Regression) -> Test:
         _check_unpenalised(model)
     if isinstance(restricted, LinearRegression) != isinstance(full, LinearRegression):
         raise TypeError("lr_test needs two logits or two least-squares fits, not one of each")
-    if not np.allclose(restricted._row_marks, full._row_marks, rtol=1e-11, atol=0):
+    if not restricted._fingerprint.has_the_rows_of(full._fingerprint):
         raise ValueError(
             "the models were not fitted on the same rows: their targets, weights or order differ "
             f"({restricted.n_samples_:,} and {full.n_samples_:,} rows)"
         )
-    is_shared = (np.abs(restricted._marks[:, None] - full._marks) < 1e-6).any(axis=1)
-    names = np.array(restricted.input_names_, object)[restricted._is_used & ~is_shared].tolist()
-    if missing := ["the intercept"] * (restricted._has_intercept > full._has_intercept) + names:
+    if missing := _lacked(restricted, full):
         raise ValueError(
             f"the models are not nested: the second, full one lacks {checks.listed(missing)}"
         )
     if restricted._rank >= full._rank:
         raise ValueError("the models are not nested: the full one has no further coefficient")
+    if restricted.log_likelihood_ == math.inf:
+        raise ValueError("the restricted model fits exactly, which leaves no error to explain")
     gain = full.log_likelihood_ - restricted.log_likelihood_
     return Test("Likelihood-ratio test", max(2 * gain, 0.0), full._rank - restricted._rank)
 
@@ -53,8 +54,12 @@ def break_test(model: Regression, X: Any, y: Any, groups: Any, sample_weight: An
     job = Job(thread_count(model.n_jobs))
     with clone(model)._fitting(X) as (pooled, table):
         if np.shape(groups) != (table.shape[0],):
-            raise ValueError(f"groups needs a label for each of X's {table.shape[0]:,} rows")
-        codes, labels = pd.factorize(np.asarray(groups), sort=True)
+            raise ValueError(
+                f"groups must be a column of labels, one for each of X's {table.shape[0]:,} rows"
+            )
+        # Among the texts of a list, NumPy would turn NaN into "nan".
+        given = np.asarray(groups, object if isinstance(groups, list | tuple) else None)
+        codes, labels = pd.factorize(given, sort=True)
         if codes.min() < 0:
             raise ValueError(
                 f"groups has no label in row {codes.argmin()}: fill it or drop the row"
@@ -81,6 +86,30 @@ def break_test(model: Regression, X: Any, y: Any, groups: Any, sample_weight: An
     if not (df_resid and rss):
         raise ValueError("each group is fitted exactly, which leaves no error to test against")
     return Test("Chow's test", max(pooled.rss_ / rss - 1, 0.0) * df_resid / df, df, df_resid)
+
+
+def _lacked(restricted: Regression, full: Regression) -> list[str]:
+    """The terms of `restricted` that are no combination of those of `full`."""
+    ours, theirs = full._fingerprint, restricted._fingerprint.with_ones()
+    names = ["the intercept", *restricted.input_names_]
+    return [
+        names[place]
+        for place in np.flatnonzero(
+            np.append(restricted._has_intercept, restricted._is_used)
+        ).tolist()
+        if not ours.spans(theirs, place, full._has_intercept, _as_codes(full, names[place]))
+    ]
+
+
+def _as_codes(full: Regression, name: str) -> list[Doubles]:
+    """The blend of its dummies that gives back a column of numeric codes, if `full` has one."""
+    columns = full._inputs.columns
+    for place, labels in enumerate(columns.categories):
+        if columns.names[place] == name and labels is not None and labels.dtype.kind in "iuf":
+            blend = np.zeros(len(full._is_used))
+            blend[full._inputs.sources == place] = labels[1:] - float(labels[0])
+            return [blend]
+    return []
 
 
 def _check_kind(model: object) -> None:

@@ -68,6 +68,7 @@ class Survey:
         series: Doubles,
         intercept: bool,
         names: Sequence[str],
+        roundings: Doubles,
         job: Job,
     ) -> None:
         self.rows, self.weights, self.intercept, self.job = rows, weights, intercept, job
@@ -82,14 +83,14 @@ class Survey:
             shifts = self.gram[-1, :-1] / total
             self.means = self.origin + shifts
             self.spreads = np.sqrt((squares / total - shifts**2).clip(0))
-            self._norms = np.sqrt(total) * np.append(np.hypot(self.means, self.spreads), 1)
+            # How much of each term may be rounding: that of its values, or of the sums over them.
+            stored = np.hypot(self.means, self.spreads) * roundings
+            self._blurs = np.sqrt(total) * np.append(np.maximum(stored, 1e-12 * self.spreads), 0)
         for column in np.flatnonzero(~((squares > 1e-250) & (squares < 1e250))).tolist():
             if (rows[:, column] != self.origin[column]).any():
                 raise ValueError(
                     f"the values of {names[column]!r} are too large or small to square: rescale it"
                 )
-        # What is left of a redundant column is the rounding of the values that it was made from.
-        self._tolerance = max(1e-12, float(np.finfo(rows.dtype).eps))
         self._order = np.array([width] * intercept + list(range(width)), np.intp)
 
     def whole(self) -> Design:
@@ -117,19 +118,18 @@ class Survey:
             factor, failed = lapack.dpotrf(gram)
             pivots = np.append(factor.diagonal()[: failed - 1 if failed else None], 0)
             weak = int(np.argmax(pivots < 1e-5))
-            if weak == len(used):
+            if (
+                blurred := _first_blurred(factor[:weak, :weak] * scales[:weak], self._blurs[used])
+            ) < weak:
+                weak = blurred
+            elif weak == len(used):
                 reciprocal_condition = lapack.dpocon(factor, np.abs(gram).sum(axis=0).max())[0]
                 return used if reciprocal_condition > 1e-7 else None
-            blend = (
-                np.linalg.solve(gram[:weak, :weak], gram[:weak, weak])
-                * scales[weak]
-                / scales[:weak]
-            )
-            rest = self._plain(used[: weak + 1]).values(np.append(-blend, 1))
-            if (
-                np.sqrt((self.weights * rest * rest).sum())
-                > self._tolerance * self._norms[used[weak]]
-            ):
+            slopes = np.linalg.solve(gram[:weak, :weak], gram[:weak, weak])
+            blend = np.append(-slopes * scales[weak] / scales[:weak], 1)
+            rest = self._plain(used[: weak + 1]).values(blend)
+            blur = blend * self._blurs[used[: weak + 1]]
+            if np.einsum("i,i,i", self.weights, rest, rest) > blur @ blur:
                 return None
             used = np.delete(used, weak)
         return None
@@ -150,12 +150,8 @@ class Survey:
         for block in blocks:
             weighted = terms(block) * np.sqrt(self.weights[block, None])
             triangle = _triangle(np.vstack([triangle, weighted]))
-        rank = 0
-        while rank < min(triangle.shape):
-            if abs(triangle[rank, rank]) > self._tolerance * self._norms[used[rank]]:
-                rank += 1
-            else:
-                triangle, used = _triangle(np.delete(triangle, rank, 1)), np.delete(used, rank)
+        while (rank := _first_blurred(triangle, self._blurs[used])) < min(triangle.shape):
+            triangle, used = _triangle(np.delete(triangle, rank, 1)), np.delete(used, rank)
         triangle, used = triangle[:rank, :rank], used[:rank]
 
         rows = np.empty((len(self.rows), rank))
@@ -165,6 +161,22 @@ class Survey:
         origin = np.zeros(rank)
         gram = kernels().cross_products(rows, origin, self.weights, NO_SERIES, False, self.job)
         return Design(rows, origin, np.arange(rank), gram[:-1, :-1], mapping, self.job)
+
+
+def _first_blurred(triangle: Doubles, blurs: Doubles) -> int:
+    """The first term of which the earlier ones leave no more than their and its rounding.
+
+    `triangle` is the R of the terms' QR. If there is no such term, its size is given.
+    """
+    size = int(
+        np.append(np.abs(triangle.diagonal()) <= blurs[: min(triangle.shape)], True).argmax()
+    )
+    if not size:
+        return 0
+    # Each column of the inverse is the blend of terms that leaves a rest of norm 1.
+    with np.errstate(all="ignore"):
+        blends = lapack.dtrtri(triangle[:size, :size])[0] * blurs[:size, None]
+        return int(np.append(~(np.einsum("ij,ij->j", blends, blends) < 1), True).argmax())
 
 
 def _triangle(matrix: Doubles) -> Doubles:

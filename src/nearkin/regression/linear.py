@@ -31,6 +31,8 @@ class LinearRegression(RegressorMixin, Regression):  # type: ignore[misc]
         n_below_0_, n_above_1_: For a 0/1 target, the fitted values outside [0, 1]; else None.
     """
 
+    _FIGURES = "df_resid_", "rss_", "tss_", "r2_", "adjusted_r2_", "residual_std_"
+
     def __init__(
         self, *, fit_intercept: bool = True, nominal: Any = None, n_jobs: int | None = None
     ) -> None:
@@ -51,10 +53,12 @@ class LinearRegression(RegressorMixin, Regression):  # type: ignore[misc]
             "residual standard error": self.residual_std_,
             "log-likelihood": self.log_likelihood_,
         }
-        title, notes = "Least squares", [repr(overall)]
+        title, notes = "Least squares", [repr(overall)] if self.rss_ else []
         if self.n_below_0_ is not None and self.n_above_1_ is not None:
             title = "Linear probability model"
             statistics |= {"fitted below 0": self.n_below_0_, "fitted above 1": self.n_above_1_}
+        if not self.rss_:
+            notes.append("The fit is exact, which leaves no error to test against")
         if robust:
             notes.append("Standard errors are robust (HC1)")
         covariance = self.robust_covariance_ if robust else self.covariance_
@@ -66,11 +70,9 @@ class LinearRegression(RegressorMixin, Regression):  # type: ignore[misc]
         tested = np.flatnonzero(self._is_used & (self._inputs.named(columns) if columns else True))
         name = f"F test of {', '.join(columns) or 'all inputs'}"
         statistic = np.nan
-        if len(tested) and self.df_resid_ and not self.rss_:
-            statistic = np.inf if self.coef_[tested].any() else np.nan
-        elif len(tested) and self.df_resid_ and not (columns or robust):
+        if len(tested) and self.rss_ and not (columns or robust):
             statistic = max(self.tss_ / self.rss_ - 1, 0) * self.df_resid_ / len(tested)
-        elif len(tested) and self.df_resid_:
+        elif len(tested) and self.rss_:
             covariance = self.robust_covariance_ if robust else self.covariance_
             block = covariance[np.ix_(tested + 1, tested + 1)]
             errors = np.sqrt(block.diagonal())
@@ -88,7 +90,7 @@ class LinearRegression(RegressorMixin, Regression):  # type: ignore[misc]
 
     def _estimate(self, data: Data, job: Job) -> None:
         rows, targets, weights = data
-        design = self._survey(data, job)
+        design = self._learn_design(data, job)
         factor = linalg.cholesky(design.gram, check_finite=False)
 
         def solve(products: Doubles) -> Doubles:
@@ -101,38 +103,43 @@ class LinearRegression(RegressorMixin, Regression):  # type: ignore[misc]
         # The pass for the robust errors also corrects the rounding of the normal equations.
         scores = weights * residuals
         meat, leftover = design.sums(scores * scores, scores)
-        coefficients = design.to_coefficients @ parameters + design.to_coefficients @ solve(
-            leftover
-        )
+        correction = solve(leftover)
+        coefficients = design.to_coefficients @ parameters + design.to_coefficients @ correction
         coefficients[0] += offset
         if len(rows) < 10_000 and self.fit_intercept:  # a nearly exact fit shows the last digits
-            fitted = kernels().project(rows, 0 * self._means, np.roll(coefficients, -1), job)
+            fitted = kernels().project(
+                rows, np.zeros(rows.shape[1]), np.roll(coefficients, -1), job
+            )
             coefficients += design.to_coefficients @ solve(
                 design.products(weights * (targets - fitted))
             )
         self.intercept_, self.coef_ = float(coefficients[0]), coefficients[1:]
 
-        self._measure(centred, residuals, weights)
+        self._measure(centred, offset, residuals, weights, float(leftover @ correction))
         self.covariance_ = design.covariance(factor) * self.residual_std_**2
-        correction = len(rows) / (self.df_resid_ or math.nan)
-        self.robust_covariance_ = design.covariance(factor, meat) * correction
+        inflation = len(rows) / (self.df_resid_ or math.nan) * (self.rss_ > 0)
+        self.robust_covariance_ = design.covariance(factor, meat) * inflation
         self.n_below_0_: int | None = None
         self.n_above_1_: int | None = None
-        if targets[0] in (0, 1) and ((targets == 0) | (targets == 1)).all():
+        if self.tss_ and targets[0] in (0, 1) and ((targets == 0) | (targets == 1)).all():
             fitted = targets - residuals
             self.n_below_0_, self.n_above_1_ = (
                 int((fitted < -1e-12).sum()),
                 int((fitted > 1 + 1e-12).sum()),
             )
 
-    def _measure(self, targets: Doubles, residuals: Doubles, weights: Doubles) -> None:
-        count = len(targets)
+    def _measure(
+        self, centred: Doubles, offset: float, residuals: Doubles, weights: Doubles, gain: float
+    ) -> None:
+        """The targets are `centred` + `offset`. The correction took `gain` from the squares."""
+        count, total = len(centred), float(weights.sum())
         if self.fit_intercept:
-            targets = targets - np.einsum("i,i", weights, targets) / weights.sum()
-        self.tss_, self.rss_ = (
-            float(np.einsum("i,i", weights * v, v)) for v in (targets, residuals)
-        )
+            centred = centred - np.einsum("i,i", weights, centred) / total
+        self.tss_, rss = (float(np.einsum("i,i", weights * v, v)) for v in (centred, residuals))
         self.df_resid_ = count - self._rank
+        # Tests against residuals that are only rounding would give p-values of pure chance.
+        rounding = 1e-29 * self.tss_ + 1e-31 * total * offset**2
+        self.rss_ = rss - gain if self.df_resid_ and rss - gain > rounding else 0.0
         df = self.df_resid_ or math.nan
         self.residual_std_ = math.sqrt(self.rss_ / df)
         self.r2_ = 1 - self.rss_ / (self.tss_ or math.nan)

@@ -15,7 +15,6 @@ from .._base.targets import as_classes, class_weights
 from .._kernels.protocol import Doubles, Job
 from .._kernels.statistics_protocol import NO_SERIES
 from .base import Data, Regression
-from .design import Survey
 from .newton import Likelihood, Separated
 from .summary import Summary, Test
 
@@ -45,6 +44,15 @@ class LogisticRegression(ClassifierMixin, Regression):  # type: ignore[misc]
     """
 
     classes_: NDArray[Any]
+    _FIGURES = (
+        "ridge_",
+        "null_log_likelihood_",
+        "chi_square_",
+        "percent_correct_",
+        "mcfadden_r2_",
+        "cox_snell_r2_",
+        "nagelkerke_r2_",
+    )
 
     def __init__(
         self,
@@ -96,6 +104,8 @@ class LogisticRegression(ClassifierMixin, Regression):  # type: ignore[misc]
         notes = [repr(Test("Model test", self.chi_square_, self.df_model_))]
         if self.ridge_:
             notes.append("The penalty shrinks the estimates, so errors and tests are only a guide")
+        if self.class_weight is not None:
+            notes.append("Class weights count as rows, so errors and tests are only a guide")
         title = "Logit of {1!r} against {0!r}".format(*self.classes_.tolist())
         summary = self._summary(title, self.covariance_, None, level, statistics, notes)
         with np.errstate(over="ignore"):
@@ -145,20 +155,22 @@ class LogisticRegression(ClassifierMixin, Regression):  # type: ignore[misc]
         if signs.min() == signs.max():
             raise ValueError("the logit needs rows of two classes, but they have only one class")
         self.ridge_ = self._ridge()
-        design = self._survey(data, job, penalised=self.ridge_ > 0)
+        design = self._learn_design(data, job, penalised=self.ridge_ > 0)
         slopes = design.to_coefficients[1:]
         likelihood = Likelihood(design, signs, weights, self.ridge_ * slopes.T @ slopes)
 
         def lack_rank(chosen: NDArray[np.bool_]) -> bool:
-            part, names = data.part(chosen), self._inputs.names
+            part = data.part(chosen)
             if not (len(part.rows) and (self.fit_intercept or part.rows.any())):
                 return True
-            survey = Survey(part.rows, part.weights, NO_SERIES, self.fit_intercept, names, job)
-            return len(survey.independent().used) < len(design.used)
+            return len(self._survey(part, NO_SERIES, job).independent().used) < len(design.used)
 
+        tol = min(
+            self.tol, 0.01
+        )  # with more, the steady steps of a separation would pass for an end
         try:
             optimum = likelihood.maximise(
-                likelihood.start(), self.tol, self.max_iter, None if self.ridge_ else lack_rank
+                likelihood.start(), tol, self.max_iter, None if self.ridge_ else lack_rank
             )
         except Separated as separated:
             columns = self._separating(data, slopes @ separated.direction)
@@ -180,13 +192,21 @@ class LogisticRegression(ClassifierMixin, Regression):  # type: ignore[misc]
 
     def _separating(self, data: Data, direction: Doubles) -> list[str]:
         """The inputs that separate the classes alone, or else those that do so together."""
+        inputs = self._inputs
         first, second = (data.rows[data.targets == sign] for sign in (-1, 1))
-        is_alone = (first.max(0) <= second.min(0)) | (second.max(0) <= first.min(0))
-        effects = np.abs(direction) * self._spreads
-        chosen = np.flatnonzero(is_alone & self._is_used)
-        if not len(chosen):
-            chosen = np.argsort(-effects)[: np.count_nonzero(effects >= 1e-3 * effects.max())]
-        return [self._inputs.names[place] for place in chosen]
+        is_alone = np.zeros(len(direction), bool)
+        for low, high in ((first.max(0), second.min(0)), (second.max(0), first.min(0))):
+            is_alone |= low <= high if self.fit_intercept else (low <= 0) & (high >= 0)
+        names = [inputs.names[place] for place in np.flatnonzero(is_alone & self._is_used)]
+        for column, level in self.reference_levels_.items() if self.fit_intercept else ():
+            is_own = inputs.sources == inputs.columns.names.index(column)
+            classes = data.targets[~data.rows[:, is_own].any(axis=1)]
+            # Of two categories, the other's dummy has already been named.
+            if is_own.sum() > 1 and len(np.unique(classes)) == 1:
+                names.append(f"{column}={level}")
+        effects = np.abs(direction) * self._fingerprint.spreads
+        strongest = np.argsort(-effects)[: np.count_nonzero(effects >= 1e-3 * effects.max())]
+        return names or [inputs.names[place] for place in strongest]
 
     def _measure(self, signs: Doubles, weights: Doubles, margins: Doubles) -> None:
         total = float(weights.sum())

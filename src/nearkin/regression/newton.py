@@ -77,11 +77,13 @@ class Likelihood(NamedTuple):
             information, score = self.design.sums(
                 self.weights * misses * (1 - misses), signed_weights * misses
             )
-            factor, failed = linalg.lapack.dpotrf(information + self.penalty)
-            if failed and lack_rank:
-                raise Separated(step)
-            if failed:
-                raise ValueError("the penalty is too weak for such redundant inputs: lower C")
+            information += self.penalty
+            factor, is_flat = linalg.lapack.dpotrf(information)
+            if is_flat:  # which proves nothing yet: a long step may have overshot
+                damping = 1e-10 * information.diagonal() + 1e-30 * self.design.gram.diagonal()
+                factor, failed = linalg.lapack.dpotrf(information + np.diag(damping))
+                if failed:
+                    break
             step = linalg.cho_solve((factor, False), score - self.penalty @ parameters)
             changes = self.signs * self.design.values(step)
             least, most = changes.min(), changes.max()
@@ -89,6 +91,8 @@ class Likelihood(NamedTuple):
             if reach <= tol or (
                 steps > 5 and (np.abs(changes) <= tol * np.abs(margins).clip(1)).all()
             ):
+                if is_flat:
+                    break
                 return Optimum(parameters + step, margins + changes, factor, steps, True)
 
             # A step that harms no row, and has a free direction among those that it leaves alone.
@@ -103,4 +107,11 @@ class Likelihood(NamedTuple):
             parameters, margins = parameters + step, margins + changes
             if lack_rank and margins.min() > 0:
                 raise Separated(parameters)
+        if is_flat and lack_rank:
+            raise Separated(parameters)
+        if is_flat:
+            raise ValueError(
+                "the penalty is too weak for inputs that are redundant or separate the classes: "
+                "lower C, or fit without a penalty to have them named"
+            )
         return Optimum(parameters, margins, factor, most_steps, False)

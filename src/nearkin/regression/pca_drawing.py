@@ -73,10 +73,12 @@ def _draw_rows(ax: Axes, scores: Reals, labels: Any) -> None:
 
 
 def _draw_arrows(ax: Axes, tips: Doubles, names: list[str]) -> None:
-    ax.update_datalim([(0, 0), *1.3 * tips])  # with room for the names
+    angles, letter = _fanned(tips), 0.06 * np.hypot(*tips.T).max()
+    room = letter * np.minimum([len(name) for name in names], 25)
+    ax.update_datalim([(0, 0), *tips + (room * [np.cos(angles), np.sin(angles)]).T])
     arrow = {"arrowstyle": "->", "color": charts.ACCENT, "shrinkA": 0, "shrinkB": 0}
     halo = [withStroke(linewidth=2, foreground="white")]
-    for (x, y), angle, name in zip(tips.tolist(), _fanned(tips), names, strict=True):
+    for (x, y), angle, name in zip(tips.tolist(), angles, names, strict=True):
         ax.annotate("", (x, y), (0, 0), arrowprops=arrow)
         is_leftward = np.cos(angle) < 0
         _write(

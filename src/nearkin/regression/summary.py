@@ -68,7 +68,8 @@ class Test:
     def __repr__(self) -> str:
         kind = "chi-square" if self.df_denominator is None else "F"
         df = self.df if self.df_denominator is None else f"{self.df} and {self.df_denominator}"
-        return f"{self.name}: {kind} = {self.statistic:.6g} on {df} df, p = {_shown_p(self.pvalue)}"
+        p = f"= {_shown_p(self.pvalue)}".replace("= <", "< ")
+        return f"{self.name}: {kind} = {self.statistic:.6g} on {df} df, p {p}"
 
 
 def coefficient_table(
@@ -79,8 +80,7 @@ def coefficient_table(
 
     if not 0 < checks.finite_number("level", level) < 1:
         raise ValueError(f"level must lie between 0 and 1, as 0.95 does, not {level}")
-    with np.errstate(divide="ignore", invalid="ignore"):  # a perfect fit has no error
-        scores = coefficients / errors
+    scores = coefficients / np.where(errors > 0, errors, np.nan)  # an exact fit has no error
     tail = special.ndtr(-abs(scores)) if df is None else special.stdtr(df, -abs(scores))
     reach = special.ndtri((1 + level) / 2) if df is None else special.stdtrit(df, (1 + level) / 2)
     columns = {

@@ -1,0 +1,96 @@
+"""What a fit keeps of its data, so that `lr_test` can tell whether two fits are nested."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._kernels.protocol import Doubles, Reals
+from .design import Survey
+
+_MOST_SUMS, _MOST_IN_A_SUM = 128, 32
+_MATCH = 1e-6  # of a column's spread; float32 rounds by less
+
+
+def noise_for(weights: Doubles) -> Doubles:
+    """The same for every fit of these rows."""
+    noise = np.random.default_rng(0).random(len(weights))
+    noise *= weights
+    return noise
+
+
+class Fingerprint(NamedTuple):
+    """Marks and sums are linear in the columns: those of a blend are that blend of theirs."""
+
+    of_rows: Doubles  # their number, and the weights' and targets' products with the noise
+    means: Doubles
+    spreads: Doubles
+    marks: Doubles  # each input's covariance with the noise, scaled to about its spread
+    sums: Doubles  # of some centred rows, a few in each
+    ends: Doubles  # each input's least and greatest value in those rows
+
+    @classmethod
+    def of(cls, survey: Survey, noise: Doubles, targets: Doubles) -> Self:
+        """The survey must have had the noise as its series."""
+        (products,), total, count = survey.products, survey.gram[-1, -1], len(noise)
+        covariances = (products[:-1] - products[-1] * survey.gram[-1, :-1] / total) / total
+        sample = _sample(survey.rows)
+        factors = np.random.default_rng(1).random(sample.shape[:2])  # lest balanced rows cancel
+        return cls(
+            np.array([count, products[-1], np.einsum("i,i", noise, targets)]),
+            survey.means,
+            survey.spreads,
+            covariances * np.sqrt(count),
+            np.einsum("ls,lsi->si", factors, sample - survey.means),
+            np.array([sample.min(axis=0).min(axis=0), sample.max(axis=0).max(axis=0)], np.float64),
+        )
+
+    def has_the_rows_of(self, other: Self) -> bool:
+        return np.allclose(self.of_rows, other.of_rows, rtol=1e-11, atol=0)
+
+    def with_ones(self) -> Self:
+        """With the intercept's column first."""
+        return self._replace(
+            means=np.append(1, self.means),
+            spreads=np.append(0, self.spreads),
+            marks=np.append(0, self.marks),
+            sums=np.pad(self.sums, ((0, 0), (1, 0))),
+        )
+
+    def spans(self, other: Self, place: int, shifts: bool, guesses: list[Doubles]) -> bool:
+        """Whether a column of `other` is a blend of these, and of a constant if `shifts`.
+
+        The sums only propose a blend. The marks, which come from every row, must bear it out.
+        """
+        ours, theirs = self._figures(shifts), other._figures(shifts)[:, place]
+        spread = other.spreads[place]
+        reach = _MATCH * (spread if shifts else np.hypot(spread, other.means[place]))
+        for blend in (*guesses, *self._copies(theirs[-1], spread), _blend(ours[:-1], theirs[:-1])):
+            misses = np.abs(ours @ blend - theirs)
+            if misses[-1] <= reach and misses.max() <= _MOST_IN_A_SUM * reach:
+                return True
+        return False
+
+    def _figures(self, shifts: bool) -> Doubles:
+        return np.vstack([self.sums, self.means * (not shifts), self.marks])
+
+    def _copies(self, mark: float, spread: float) -> Iterator[Doubles]:
+        """Single columns in another unit, which the sums miss if they are rare or very many."""
+        gaps = np.abs(np.abs(self.marks) * spread - abs(mark) * self.spreads)
+        for place in np.flatnonzero(gaps < _MATCH * spread * self.spreads):
+            blend = np.zeros(len(gaps))
+            blend[place] = np.copysign(spread / self.spreads[place], mark * self.marks[place])
+            yield blend
+
+
+def _sample(rows: Reals) -> Reals:
+    """Evenly spaced rows, in layers that are to be added up."""
+    width = min(_MOST_SUMS, (len(rows) + 1) // 2)
+    depth = min(_MOST_IN_A_SUM, len(rows) // width)
+    return rows[np.linspace(0, len(rows) - 1, depth * width, dtype=np.intp).reshape(depth, width)]
+
+
+def _blend(columns: Doubles, wanted: Doubles) -> Doubles:
+    norms = np.linalg.norm(columns, axis=0)
+    norms[norms == 0] = 1
+    return np.asarray(np.linalg.lstsq(columns / norms, wanted, rcond=1e-12)[0] / norms)
