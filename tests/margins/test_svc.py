@@ -139,6 +139,28 @@ def test_a_hard_margin_on_classes_that_overlap_raises(kernel):
         nk.SVC(C=np.inf, kernel=kernel).fit([*LINE, LINE[2]], [*SIDES, "no"])
 
 
+@pytest.mark.parametrize("C", [1e12, np.inf])
+def test_a_huge_c_gives_the_hard_margins_objective(backend, C):
+    X, y = IRIS[:100], SPECIES[:100]
+    theirs = svm.SVC(C=1e12, tol=1e-9).fit(X, y)
+    model = nk.SVC(C=C).fit(X, y)
+    assert model.objective_ == pytest.approx(np.abs(theirs.dual_coef_).sum() / 2, rel=3e-3)
+    assert np.abs(model.decision_function(X)).min() == pytest.approx(1, abs=1e-9)
+
+
+def test_a_hard_margin_on_columns_of_unlike_scale_converges():
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    rows, y = X * [1e5, 1, 1e-5], X[:, 0] + X[:, 1] > 0
+    model = nk.SVC(kernel="linear", C=np.inf).fit(rows, y)
+    assert model.converged_
+    assert (model.decision_function(rows) * np.where(y, 1, -1)).min() == pytest.approx(1)
+
+
+def test_running_out_of_steps_proves_no_overlap():
+    with pytest.raises(ValueError, match=r"2 steps found no hard margin.*max_iter"):
+        nk.SVC(C=np.inf, max_iter=2).fit(IRIS[50:], SPECIES[50:])
+
+
 def test_a_hard_margin_on_credit_approval_raises(credit):
     with pytest.raises(ValueError, match="overlap"):
         nk.SVC(lam=0, kernel="linear").fit(*credit)
@@ -179,7 +201,22 @@ def test_the_picture_has_the_boundary_and_the_margins():
     assert places == pytest.approx([1, 2, 3], abs=1e-4)
     assert ax.lines[2].get_xdata().tolist() == [1, 3]
     assert nk.SVC().fit(IRIS, SPECIES).plot(columns=[2, "x3"]).get_ylabel() == "x3"
+    ax = nk.SVC().fit(IRIS, SPECIES).plot(IRIS, SPECIES)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("x2", "x3")  # the petals
+    ax = nk.SVC().fit(IRIS, SPECIES).plot(IRIS, SPECIES, columns=[0, 1])
+    assert ax.get_legend().get_texts()[-1].get_text() == "boundary (out of view)"
     plt.close("all")
+
+
+@pytest.mark.parametrize(
+    "damage", [{"n_support_": np.ones(2)}, {"_function": (np.inf, 1, 0)}, {"shift_": "x"}], ids=str
+)
+def test_a_damaged_file_is_refused(damage, tmp_path):
+    model = nk.SVC(C=np.inf, kernel="poly", degree=1).fit(LINE, SIDES)
+    vars(model).update(damage)
+    nk.save(model, tmp_path / "model")
+    with pytest.raises(ValueError, match="cannot load"):
+        nk.load(tmp_path / "model")
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly"])
@@ -194,7 +231,15 @@ def test_saving_and_pickling(kernel, tmp_path):
 
 @pytest.mark.parametrize(
     "bad",
-    [{"C": 1, "lam": 1}, {"C": 0}, {"lam": -1}, {"kernel": "sigmoid"}, {"gamma": 0}, {"tol": 0}],
+    [
+        {"C": 1, "lam": 1},
+        {"C": 0},
+        {"C": 1e300},
+        {"lam": -1},
+        {"kernel": "sigmoid"},
+        {"gamma": 0},
+        {"tol": 0},
+    ],
     ids=str,
 )
 def test_a_bad_parameter_is_named(bad):

@@ -20,16 +20,17 @@ def draw(model: "SVC", X: Any, y: Any, columns: Any, ax: "Axes | None") -> "Axes
     places, vectors = _two_inputs(model, columns), model.support_vectors_
     if (X is None) != (y is None):
         raise ValueError("give both X and y, or neither")
-    rows = vectors if X is None else model._encode(X)
-    codes = np.repeat(np.arange(len(model.classes_)), model.n_support_)
-    codes = codes if y is None else as_known_classes(y, len(rows), model.classes_)
+    rings = dots = _some(vectors[:, places])
+    codes = _some(np.repeat(np.arange(len(model.classes_)), model.n_support_))
+    if X is not None:  # the support vectors stay, so that thinning the rows leaves no ring empty
+        rows = model._encode(X)[:, places]
+        dots = np.vstack([_some(rows), rings])
+        codes = np.append(_some(as_known_classes(y, len(rows), model.classes_)), codes)
 
     ax = charts.axes(ax, *(model._inputs.names[place] for place in places))
     ax.grid(False)
-    dots, codes = _some(rows[:, places]), _some(codes)
     for code, label in enumerate(model.classes_):
         ax.plot(*dots[codes == code].T, ".", color=charts.colour(code), label=str(label))
-    rings = _some(vectors[:, places])
     ax.plot(
         *rings.T, "o", fillstyle="none", color="0.35", markeredgewidth=0.7, label="support vectors"
     )
@@ -38,7 +39,9 @@ def draw(model: "SVC", X: Any, y: Any, columns: Any, ax: "Axes | None") -> "Axes
     grid = np.tile(model._means, (across.size, 1))
     grid[:, places] = np.column_stack([across.ravel(), up.ravel()])
     values = model._values_of_inputs(grid)
-    ax.plot([], [], color="black", label="boundary")
+    winners = values > 0 if len(model.classes_) == 2 else model._class_scores(values).argmax(axis=1)
+    label = "boundary" if winners.min() < winners.max() else "boundary (out of view)"
+    ax.plot([], [], color="black", label=label)
     if len(model.classes_) == 2:
         levels = [model.shift_ - 1, 0, model.shift_ + 1]
         for level, style in zip(levels, ("--", "-", "--"), strict=True):
@@ -53,25 +56,29 @@ def draw(model: "SVC", X: Any, y: Any, columns: Any, ax: "Axes | None") -> "Axes
             )
         ax.plot([], [], "--", color="black", linewidth=0.8, label="margins")
     else:
-        winners = model._class_scores(values).argmax(axis=1).reshape(up.shape)
         for code in np.unique(winners):
-            ax.contour(across, up, winners == code, [0.5], colors="black", linewidths=1)
+            ax.contour(
+                across, up, winners.reshape(up.shape) == code, [0.5], colors="black", linewidths=1
+            )
     title = "other inputs at\ntheir means" if len(model._means) > 2 else None
     charts.legend(ax, title=title, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
 def _two_inputs(model: "SVC", columns: Any) -> list[int]:
-    """Those named; or else the linear kernel's two of most effect, or the first two."""
+    """Those named; or else the two that move the machines' values most, from the means."""
     inputs = model._inputs
+    numeric = np.flatnonzero(~inputs.is_dummy)
     if columns is not None:
-        places = [] if isinstance(columns, str) else list(map(inputs.numeric_place, columns))
+        places = list(map(inputs.numeric_place, columns)) if np.ndim(columns) == 1 else []
+    elif len(numeric) <= 2:
+        places = numeric.tolist()
     else:
-        numeric = np.flatnonzero(~inputs.is_dummy)
-        if hasattr(model, "coef_"):
-            effects = np.abs(model.coef_).sum(axis=0) * model._spreads
-            numeric = np.sort(numeric[np.argsort(-effects[numeric])[:2]])
-        places = numeric[:2].tolist()
+        steps = 2 * model._spreads * (numeric[:, None] == np.arange(len(inputs.names)))
+        at_means = model._values_of_inputs(model._means[None])
+        moves = [model._values_of_inputs(model._means + way) - at_means for way in (steps, -steps)]
+        effects = np.abs(moves).sum(axis=(0, 2))
+        places = sorted(numeric[np.argsort(-effects, kind="stable")[:2]].tolist())
     if len(places) != 2 or places[0] == places[1]:
         raise ValueError("the picture needs two numeric columns")
     return places

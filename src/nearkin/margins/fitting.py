@@ -41,6 +41,24 @@ def as_function(
     return KernelFunction(degree, float(gamma), checks.finite_number("coef0", coef0))
 
 
+def _cleared(machine: Machine) -> Machine:
+    """A machine that parts the classes, scaled until no row is within its margin."""
+    scale = 1 / min(float(machine.margins.min()), 1)
+    squared_norm = machine.squared_norm * scale**2
+    dual = float(np.abs(machine.multipliers).sum()) - machine.squared_norm / 2
+    gap = max(squared_norm / 2 - dual, 0.0)
+    return Machine(
+        machine.multipliers * scale,
+        machine.intercept * scale,
+        None if machine.slopes is None else machine.slopes * scale,
+        squared_norm,
+        machine.margins * scale,
+        gap,
+        machine.steps,
+        machine.converged or gap <= 1e-6 * squared_norm,
+    )
+
+
 class Solver(NamedTuple):
     C: float
     function: KernelFunction | None
@@ -57,21 +75,38 @@ class Solver(NamedTuple):
     def solve(self, problem: Problem, labels: list[Any], job: Job) -> tuple[Machine, float]:
         """The machine and its objective. The problem's costs are yet to be multiplied by C."""
         if math.inf > self.C:
+            if not 1e-100 < self.C * float(problem.costs.max()) < 1e100:
+                raise ValueError(
+                    "C times the largest weight must lie between 1e-100 and 1e100; "
+                    "for the hard margin, give C=inf"
+                )
             costs = problem.costs * self.C
             machine = self._solve(problem._replace(costs=costs), job)
-            return machine, machine.squared_norm / 2 + (costs * hinges(machine.margins)).sum()
+            objective = machine.squared_norm / 2 + (costs * hinges(machine.margins)).sum()
+            # A huge C makes much of the little that `tol` leaves within the margin.
+            if machine.margins.min() > 0.5:
+                clear = _cleared(machine)
+                if (
+                    clear.squared_norm / 2 < 0.99 * objective
+                    and (abs(clear.multipliers) <= costs).all()
+                ):
+                    return clear, clear.squared_norm / 2
+            return machine, objective
 
         costs = np.full(len(problem.rows), self._hard_cost())
         machine = self._solve(problem._replace(costs=costs), job)
-        least = min(machine.margins.min(), 1)
-        if least <= (0.99 if machine.converged else 0):
+        least, classes = machine.margins.min(), f"the classes {labels[0]!r} and {labels[1]!r}"
+        if self.function is not None and not machine.converged and not least > 0:
             raise ValueError(
-                f"the classes {labels[0]!r} and {labels[1]!r} overlap, or all but do, so no hard "
-                "margin parts them: give a finite C"
+                f"{machine.steps:,} steps found no hard margin, so {classes} may overlap: "
+                "give a finite C, or raise max_iter"
             )
-        # Scaled until no row is within the margin, a is feasible.
-        gap = machine.squared_norm * (1 / least**2 + 1) / 2 - np.abs(machine.multipliers).sum()
-        return machine._replace(gap=max(gap, 0.0)), machine.squared_norm / 2
+        if not least > (0.99 if machine.converged else 0):
+            raise ValueError(
+                f"{classes} overlap, or all but do, so no hard margin parts them: give a finite C"
+            )
+        clear = _cleared(machine)
+        return clear, clear.squared_norm / 2
 
     def _solve(self, problem: Problem, job: Job) -> Machine:
         if self.function is None:

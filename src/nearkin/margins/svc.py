@@ -311,6 +311,9 @@ class SVC(ClassifierMixin, NumericModel):  # type: ignore[misc]
             arrays[n] for n in ("means", "spreads", "slopes")
         )
         function = arrays["function"].tolist()
+        checks.finite_number("its shift", self.shift_)
+        if not np.isfinite(function).all() or (function and not 0 <= function[0] <= 2**20):
+            raise ValueError("its kernel is damaged")
         self._function = KernelFunction(int(function[0]), *function[1:]) if function else None
         classes, width, count = len(self.classes_), len(self._inputs.names), self.n_support_.sum()
         expected = [
@@ -322,6 +325,9 @@ class SVC(ClassifierMixin, NumericModel):  # type: ignore[misc]
             (self._means, (width,)),
             (self._spreads, (width,)),
         ]
+        types = {self.dual_coef_.dtype.name, self.intercept_.dtype.name, self._slopes.dtype.name}
+        if types != {"float64"} or self.n_support_.dtype.kind != "i":
+            raise ValueError("its multipliers or counts have the wrong type")
         if self.n_support_.min() < 0 or not all(
             a.shape == s and np.isfinite(a).all() for a, s in expected
         ):
