@@ -1,7 +1,12 @@
+from . import plot as plot
 from ._base.runtime import info as info
 from ._base.runtime import progress as progress
 from ._base.storage import load as load
 from ._base.storage import save as save
+from .baskets.rules import association_rules as association_rules
+from .baskets.rules import frequent_itemsets as frequent_itemsets
+from .evaluation.amounts import evaluate_regression as evaluate_regression
+from .evaluation.classes import evaluate as evaluate
 from .margins.svc import SVC as SVC
 from .neighbours.choosing import choose_k as choose_k
 from .neighbours.distances import pairwise_distances as pairwise_distances
@@ -13,6 +18,8 @@ from .networks.models import MLPClassifier as MLPClassifier
 from .networks.models import MLPRegressor as MLPRegressor
 from .networks.perceptron import Perceptron as Perceptron
 from .networks.som import SelfOrganizingMap as SelfOrganizingMap
+from .preparation.splitting import split as split
+from .preparation.preprocessor import Preprocessor as Preprocessor
 from .recommenders.knn import ItemKNN as ItemKNN
 from .recommenders.knn import UserKNN as UserKNN
 from .recommenders.popular import Popular as Popular
@@ -24,6 +31,7 @@ from .regression.comparisons import lr_test as lr_test
 from .regression.linear import LinearRegression as LinearRegression
 from .regression.logit import LogisticRegression as LogisticRegression
 from .regression.pca import PCA as PCA
+from .tables.reading import read_table as read_table
 from .trees.choosing import prune as prune
 from .trees.forests import RandomForestClassifier as RandomForestClassifier
 from .trees.forests import RandomForestRegressor as RandomForestRegressor

@@ -86,8 +86,14 @@ class Cells:
     def first(self, condition: str) -> tuple[int, str]:
         """The row and the text of the first filled cell that meets the condition."""
         row = int(self.fetch(f"coalesce(cell IS NOT NULL AND ({condition}), false)").argmax())
+        return row, self.at(row)
+
+    def at(self, row: int) -> str:
         query = f"SELECT cell::VARCHAR FROM {self._source} LIMIT 1 OFFSET {row}"
-        return row, self._database.execute(query).fetchall()[0][0]
+        return str(self._database.execute(query).fetchall()[0][0])
+
+    def mapped(self, expression: str) -> "Cells":
+        return Cells(self._database, f"SELECT {expression} FROM {self._source}")
 
     def head(self, rows: int) -> list[str]:
         """The filled cells of the first rows, as text."""
@@ -95,24 +101,29 @@ class Cells:
         return [cell for (cell,) in self._database.execute(query).fetchall() if cell]
 
     def labels(self, *, typed: bool) -> Labels:
-        """The labels of the cells as text. Only distinct values become Python objects.
+        """The labels of the cells as text. Only distinct values become Python objects."""
+        with self.distinct() as (codes, distinct):
+            return Labels(codes, distinct.fetch(), typed)
+
+    @contextmanager
+    def distinct(self) -> Iterator[tuple[NDArray[np.int32], "Cells"]]:
+        """Each row's place among the distinct texts (-1 for a blank), and those texts.
 
         The query must also give each row's number, from 0, as `place`.
         """
-        self._database.execute(
+        [(count,)] = self._database.execute(
             "CREATE OR REPLACE TABLE labels AS SELECT DISTINCT cell::VARCHAR AS label "
             f"FROM {self._source} WHERE cell IS NOT NULL ORDER BY label"
-        )
-        values = Cells(self._database, "FROM labels").fetch()
+        ).fetchall()
         # A join is several times faster than a cast to an ENUM, but it shuffles the rows.
         # With the row's number above the code's bits, a plain sort restores them.
-        bits = len(values).bit_length()
+        bits = count.bit_length()
         keys = Cells(
             self._database,
             f"SELECT place * {1 << bits} + coalesce(labels.rowid + 1, 0) FROM {self._source} "
             "LEFT JOIN labels ON cell::VARCHAR = label",
         ).fetch()
-        self._database.execute("DROP TABLE labels")
         keys.sort()
         keys &= (1 << bits) - 1
-        return Labels(np.subtract(keys, 1, dtype=np.int32), values, typed)
+        yield np.subtract(keys, 1, dtype=np.int32), Cells(self._database, "FROM labels")
+        self._database.execute("DROP TABLE labels")

@@ -3,7 +3,7 @@
 import csv
 import itertools
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .database import Cells, Database, exact_path, stripped
-from .layout import NameTest, find_layout, find_separator
-from .spellings import read_numbers, read_times
-from .table import SAMPLE_ROWS, Labels, Table
+from .layout import NameTest, find_layout, find_separator, is_one_column, mostly_numbers
+from .spellings import mark_shown, read_numbers, read_times
+from .table import SAMPLE_ROWS, FileTable, Labels
 
 _HEAD_CHARACTERS = 1 << 13
+_NO_SEPARATOR = "\x1f"
 
 
 class _Record(NamedTuple):
@@ -32,7 +33,7 @@ def _reading_on(head: list[str], text: TextIO) -> Iterator[str]:
         yield line
 
 
-class DelimitedTable(Table):
+class DelimitedTable(FileTable):
     """A table of text cells, stripped of the spaces around them. Empty rows do not count.
 
     The rows of data are copied to `scratch` as UTF-8 with one kind of line end, which is all
@@ -47,7 +48,7 @@ class DelimitedTable(Table):
         *,
         source: str,
         sheet: str | None,
-        is_name: NameTest,
+        is_name: NameTest | None,
         header: bool | None,
         decimal: str | None,
     ) -> None:
@@ -61,6 +62,10 @@ class DelimitedTable(Table):
 
         head = text.readlines(_HEAD_CHARACTERS)
         self._separator = find_separator("".join(head))
+        if is_name is None and is_one_column(head, self._separator):
+            self._separator = _NO_SEPARATOR
+        # Spreadsheets part cells with semicolons in the countries that write 1.234,5.
+        self._european = self._separator == ";"
         records = list(itertools.islice(self._records(_reading_on(head, text)), SAMPLE_ROWS))
         rows = [record.cells for record in records]
         self.names, start = find_layout(rows, is_name, header) if rows else ([], 0)
@@ -93,6 +98,16 @@ class DelimitedTable(Table):
     def labels(self, column: int) -> Labels:
         return self._cells(column).labels(typed=False)
 
+    def columns(self, text: Collection[int]) -> list[Any]:
+        from .inference import Marks, typed_columns
+
+        every = range(len(self.names))
+        self.prepare(every)
+        samples = (self.sample(column) for column in every if column not in text)
+        shown = mark_shown({cell for cells in samples if mostly_numbers(cells) for cell in cells})
+        marks = Marks(self._decimal, shown, self._european)
+        return typed_columns(self._database, self.names, text, marks, self.place)
+
     def release(self) -> None:
         self._database.close()
 
@@ -105,9 +120,7 @@ class DelimitedTable(Table):
         return f"{self._source}, sheet {self._sheet!r}, row {number}"
 
     def _numbers(self, column: int) -> NDArray[np.float64]:
-        # Spreadsheets part cells with semicolons in the countries that write 1.234,5.
-        european = self._separator == ";"
-        return read_numbers(self._cells(column), self._decimal, points_may_group=european)
+        return read_numbers(self._cells(column), self._decimal, points_may_group=self._european)
 
     def _times(self, column: int) -> NDArray[Any]:
         return read_times(self._cells(column))

@@ -13,11 +13,12 @@ from typing import TextIO
 
 import chardet
 
+from .._base import checks
 from .database import open_database
 from .delimited import DelimitedTable
 from .layout import NameTest
 from .parquet import ParquetTable
-from .table import Table
+from .table import FileTable
 
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
@@ -33,13 +34,19 @@ _SMALL_BYTES = 1 << 20
 def open_table(
     path: str | os.PathLike[str],
     *,
-    is_name: NameTest = lambda _: False,
+    is_name: NameTest | None = lambda _: False,
     encoding: str | None = None,
     header: bool | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
-) -> Iterator[Table]:
-    """Delimited text (gzipped or not), a Parquet file or a workbook, open for a `with` block."""
+) -> Iterator[FileTable]:
+    """Delimited text (gzipped or not), a Parquet file or a workbook, open for a `with` block.
+
+    `is_name` knows the column names that the caller expects. With None, any text may be a name.
+    """
+    if header is not None:
+        checks.true_or_false("header", header)
+        header = bool(header)
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     path = Path(path).expanduser()

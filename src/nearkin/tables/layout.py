@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 NameTest = Callable[[str], bool]
@@ -13,8 +13,22 @@ _QUOTED_OR_DECIMAL = re.compile(
     r'(?<!\w)"[^"]*"?|(?<=[;\t]) *-?[\d.]+,\d+ *(?=[;\t]|$)', re.MULTILINE
 )
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,\s]*(e[-+]?\d+)?", re.IGNORECASE)
-_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\b")
+_DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+(,\d+)?|[^,]*")
+_YEAR = re.compile(r"(19|20)\d\d")
 _MOST_TITLES = 30
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+# How a date begins. DuckDB uses the pattern too.
+DATE = re.compile(
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?($|[ T])"
+    rf"|(\d\d?[-/.]\d\d?[-/.]|(\d\d?[-/. ]+{_MONTH}|{_MONTH}[-. ]+\d\d?)[-/., ]+)"
+    r"(\d\d)?\d\d($|[ ,])",
+    re.IGNORECASE,
+)
+# In lower case.
+MISSING = frozenset(
+    ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "?", ".", "-")
+)
 
 
 class Layout(NamedTuple):
@@ -45,15 +59,36 @@ def find_separator(head: str) -> str:
     return best if in_last_line or 2 * lines_with(best) >= lines_with(" ") else " "
 
 
-def find_layout(rows: Sequence[list[str]], is_name: NameTest, header: bool | None) -> Layout:
+def is_one_column(head: Sequence[str], separator: str) -> bool:
+    """Whether what looks like a separator in these lines is only part of a lone column's cells."""
+    lines = [line for each in head if (line := each.strip())]
+    if not lines or separator not in " ,":
+        return False
+    if separator == ",":
+        return "," not in lines[0] and all(map(_DECIMAL_COMMA.fullmatch, lines[1:]))
+    widths = [len(_QUOTED_OR_DECIMAL.sub("0", line).split(" ")) for line in lines]
+    [(width, count)] = Counter(widths).most_common(1)
+    if 2 * count <= len(lines):
+        return True
+    # A lone word above wider lines is their name, unless one of those is a header above values.
+    first = lines[widths.index(width)]
+    return widths[0] == 1 and (_has_values(first.split()) or not _has_values(lines[-1].split()))
+
+
+def find_layout(rows: Sequence[list[str]], is_name: NameTest | None, header: bool | None) -> Layout:
     """The layout of a table that opens with these rows, of which none is empty.
 
     `is_name` knows the column names that the caller expects. Only they can tell a header from
-    the first row where every column is text.
+    the first row where every column is text. With None, the first row is a header unless it looks
+    like the rows below.
     """
-    top = None if header is False else _find_header(rows, is_name)
+    if header is False:
+        top = None
+    else:
+        top = _find_header(rows, is_name) if is_name else _find_any_header(rows, bool(header))
     if top is None:
-        top = next((index for index, row in enumerate(rows) if not _is_title(row)), 0)
+        untitled = (index for index, row in enumerate(rows) if not _is_title(row))
+        top = next(untitled, 0) if _width(rows) > 1 or is_name else 0
     else:
         header = True
     # Separators at the end of every line make no column.
@@ -67,7 +102,16 @@ def _filled(row: list[str]) -> int:
 
 
 def _is_value(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell) or _DATE.match(cell))
+    return bool(_NUMBER.fullmatch(cell) or DATE.match(cell))
+
+
+def _has_values(row: list[str]) -> bool:
+    return any(map(_is_value, row))
+
+
+def _width(rows: Sequence[list[str]]) -> int:
+    """The usual number of cells. In a tie it is the later rows', since titles come first."""
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0]
 
 
 def _is_title(row: list[str]) -> bool:
@@ -76,7 +120,7 @@ def _is_title(row: list[str]) -> bool:
 
 
 def _find_header(rows: Sequence[list[str]], is_name: NameTest) -> int | None:
-    width = Counter(map(len, rows)).most_common(1)[0][0]
+    width = _width(rows)
 
     def heads_values(index: int) -> bool:
         """Whether the row has a word above a column of numbers or dates."""
@@ -93,9 +137,90 @@ def _find_header(rows: Sequence[list[str]], is_name: NameTest) -> int | None:
         if _filled(row) <= max(fullest, 1):
             continue
         known = sum(map(is_name, row))
-        all_words = len(row) == width and not any(map(_is_value, row))
+        all_words = len(row) == width and not _has_values(row)
         if known >= 2 or (all_words and (known or heads_values(index))):
             candidates.append((known, index))
         if not _is_title(row):
             fullest = _filled(row)
     return max(candidates)[1] if candidates else None
+
+
+def _find_any_header(rows: Sequence[list[str]], certain: bool) -> int | None:
+    """The header of a table about whose names nothing is known. It is `certain` to have one."""
+    width = _width(rows)
+    used = sum(map(any, zip(*(row for row in rows if len(row) == width), strict=True)))
+
+    def is_note(row: list[str]) -> bool:
+        if len(row) != width:
+            return len(row) < width - 1 or _is_title(row) or not _has_values(row)
+        if row[0].startswith("# ") and _filled(row) < used:
+            return True
+        return used > 1 and (_is_title(row) or 2 * _filled(row) < used)
+
+    top = next((index for index, row in enumerate(rows[:_MOST_TITLES]) if not is_note(row)), 0)
+    # A row of headings over groups of columns, or a note, has gaps that the true header fills.
+    for index in range(top + 1, min(top + 4, len(rows) - 1)):
+        row, above = rows[index], rows[index - 1]
+        if "" not in above[1:used]:
+            break
+        if _filled(row) > _filled(above) and _words_head_values(row, rows[index + 1 :]):
+            return index
+    # A sparse row can be the header after all, if what follows it is data.
+    for index in (top, top - 1):
+        if index >= 0 and len(rows[index]) == width and _are_names(rows[index], rows[index + 1 :]):
+            return index
+    return top if certain else None
+
+
+def _shape(cell: str) -> str:
+    if not cell or cell.lower() in MISSING:
+        return "blank"
+    if DATE.match(cell):
+        return "date"
+    if not _NUMBER.fullmatch(cell.strip("$€£¥₹% ")):
+        return "word"
+    return "year" if _YEAR.fullmatch(cell) else "whole" if cell.lstrip("-").isdecimal() else "real"
+
+
+def _columns(first: list[str], below: Sequence[list[str]]) -> Iterator[tuple[str, list[str]]]:
+    """Each cell of the first row, with the cells under it."""
+    others = (row for row in below if len(row) == len(first) and row != first)
+    return ((name, cells) for name, *cells in zip(first, *others, strict=True))
+
+
+def _words_head_values(first: list[str], below: Sequence[list[str]]) -> bool:
+    """Whether the row has words above columns of values, and more of them than it has values."""
+    votes = 0
+    for name, cells in _columns(first, below):
+        if (shape := _shape(name)) == "word":
+            shapes = Counter(map(_shape, cells))
+            votes += 2 * shapes["word"] <= len(cells) - shapes["blank"] > 0
+        elif shape not in ("blank", "year"):
+            votes -= 1
+    return votes > 0
+
+
+def _are_names(first: list[str], below: Sequence[list[str]]) -> bool:
+    if _words_head_values(first, below):
+        return True
+    columns = [(name, cells) for name, cells in _columns(first, below) if _shape(name) != "blank"]
+    values = [(name, cells) for name, cells in columns if _shape(name) != "word"]
+    if not values:  # Names do not come again among their own cells, as categories do.
+        return 2 * sum(name in cells for name, cells in columns) <= len(columns) > 0
+    numbers = [name for name, _ in values]
+    if len(set(numbers)) < len(numbers):
+        return False
+    counts = numbers == list(map(str, range(len(numbers))))  # as pandas names columns
+    if counts and (len(numbers) > 2 or not first[0]):
+        return True
+    # Years, dates and other values are names above values of another shape, or beside a true name.
+    return all(_stands_out(name, cells) for name, cells in values) or any(
+        _words_head_values([name], [[cell] for cell in cells]) and name not in cells
+        for name, cells in columns
+    )
+
+
+def _stands_out(name: str, cells: list[str]) -> bool:
+    shape = _shape(name)
+    enough = shape in ("year", "date") or (shape == "whole" and len(cells) >= 5)
+    return enough and shape not in map(_shape, cells)

@@ -1,5 +1,6 @@
 """Parquet files, whose columns keep the types that they declare."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from .database import Cells, Database, exact_path, stripped
 from .spellings import read_numbers, read_times
-from .table import SAMPLE_ROWS, Labels, Table, label_numbers
+from .table import SAMPLE_ROWS, FileTable, Labels, label_numbers
 
 _SIGNED = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
 _INTEGERS = _SIGNED | {f"U{kind}" for kind in _SIGNED}
@@ -16,7 +17,20 @@ _FLOATS = {"FLOAT", "DOUBLE"}
 _FILE = "read_parquet(getvariable('path'), hive_partitioning = false)"
 
 
-class ParquetTable(Table):
+def _held_as(kind: str) -> str:
+    """The type in which a frame gets a column. What is no number, boolean or date is text."""
+    if kind in _INTEGERS:
+        return kind if kind == "UBIGINT" else "BIGINT"
+    if kind.endswith("]"):
+        return "VARCHAR"
+    if kind.startswith("DECIMAL"):
+        return "DOUBLE"
+    if kind == "DATE":
+        return "TIMESTAMP"
+    return kind if kind in {*_FLOATS, "BOOLEAN"} or kind.startswith("TIMESTAMP") else "VARCHAR"
+
+
+class ParquetTable(FileTable):
     def __init__(self, database: Database, path: Path, decimal: str | None) -> None:
         self._database = database
         self._path = path
@@ -42,6 +56,15 @@ class ParquetTable(Table):
         if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):
             raise ValueError(f"column {self.title(column)} holds several values in each cell")
         return cells.labels(typed=kind == "VARCHAR")
+
+    def columns(self, text: Collection[int]) -> list[Any]:
+        from .arrays import fetch_columns
+
+        readings = {
+            column: f"c{column}::{'VARCHAR' if column in text else _held_as(kind)}"
+            for column, kind in enumerate(self._types)
+        }
+        return [values for _, values in fetch_columns(self._database, readings)]
 
     def release(self) -> None:
         self._database.close()

@@ -1,5 +1,7 @@
 """Numbers and times as people write them. A column is read as a whole, and never by a guess."""
 
+import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,25 +12,53 @@ from .table import CellError
 
 # DuckDB would read 1_0 as ten.
 _PLAIN_NUMBER = "CASE WHEN NOT contains(cell, '_') THEN try_cast(cell AS DOUBLE) END"
-_SPACES = " \u00a0\u202f"
+_MINUS = "\u2212"
+_SPACES = " \u00a0\u202f''\u2019"  # and the Swiss apostrophes, one of them doubled for SQL
+
+
+def _grouping(decimal: str) -> str:
+    return ("," if decimal == "." else ".") + _SPACES
+
+
+def number_pattern(decimal: str) -> str:
+    """A number with this decimal mark, as a pattern for both Python and an SQL string."""
+    whole = rf"\d+|[1-9]\d{{0,2}}([{_grouping(decimal)}]\d{{3}})+"
+    digits = rf"({whole})([{decimal}]\d*)?|[{decimal}]\d+"
+    return rf"(?i)[-+{_MINUS}]?(({digits})(e[-+]?\d+)?|nan|inf|infinity)"
+
+
+def is_number(decimal: str | None) -> str:
+    """SQL for whether the cell is a number with this decimal mark, or with either."""
+    tests = (f"regexp_full_match(cell, '{number_pattern(mark)}')" for mark in decimal or ".,")
+    return f"coalesce({' OR '.join(tests)}, false)"
+
+
+def mark_shown(cells: Iterable[str]) -> str | None:
+    """The decimal mark that some of these cells need, unless others need the other."""
+    point, comma = (re.compile(number_pattern(mark)).fullmatch for mark in ".,")
+    readable = {(bool(point(cell)), bool(comma(cell))) for cell in cells if not cell.isdecimal()}
+    has_point, has_comma = (True, False) in readable, (False, True) in readable
+    return None if has_point == has_comma else "." if has_point else ","
 
 
 def _number_with(decimal: str) -> str:
     """SQL for the cell's value under this decimal mark; NULL if it cannot be read so."""
-    grouping = ("," if decimal == "." else ".") + _SPACES
-    whole = rf"\d*|[1-9]\d{{0,2}}([{grouping}]\d{{3}})+"
-    pattern = rf"(?i)[-+\x{{2212}}]?(({whole})([{decimal}]\d*)?(e[-+]?\d+)?|nan|inf|infinity)"
-    plain = f"translate(cell, '\u2212{decimal}{grouping}', '-.')"
-    return f"CASE WHEN regexp_full_match(cell, '{pattern}') THEN try_cast({plain} AS DOUBLE) END"
+    plain = f"translate(cell, '{_MINUS}{decimal}{_grouping(decimal)}', '-.')"
+    return f"CASE WHEN {is_number(decimal)} THEN try_cast({plain} AS DOUBLE) END"
 
 
 def read_numbers(
-    cells: Cells, decimal: str | None = None, *, points_may_group: bool = False
+    cells: Cells,
+    decimal: str | None = None,
+    *,
+    points_may_group: bool = False,
+    if_in_doubt: str | None = None,
 ) -> NDArray[np.float64]:
     """Text as float64, with NaN for blanks.
 
     Without `decimal`, cells such as 4,5 settle how to read those such as 1,234. Where no comma
-    occurs, 1.234 has a decimal point, unless `points_may_group`.
+    occurs, 1.234 has a decimal point, unless `points_may_group`. What the column leaves open is an
+    error, or is read with the mark `if_in_doubt`.
     """
     point, comma = _number_with("."), _number_with(",")
     marked = "(contains(cell, '.') OR contains(cell, ','))"
@@ -45,6 +75,8 @@ def read_numbers(
         two_values = f"{marked} AND {point} <> {comma}"
         in_doubt = points_may_group or cells.any("contains(cell, ',')")
         if in_doubt and has_point == has_comma and cells.any(two_values):
+            if if_in_doubt and not has_point:
+                return read_numbers(cells, if_in_doubt)
             row, cell = cells.first(two_values)
             raise CellError(
                 row,
@@ -84,10 +116,16 @@ def read_times(cells: Cells) -> NDArray[Any]:
     # A cast alone would round fractions.
     integer = "CASE WHEN try_cast(cell AS BIGINT)::VARCHAR = cell THEN try_cast(cell AS BIGINT) END"
     number = "try_cast(replace(cell, ',', '.') AS DOUBLE)"
-    for reading in (integer, number, _YEAR_FIRST):
+    for reading in (integer, number):
         if (times := cells.read_all(reading)) is not None:
             return times
+    return read_dates(cells, tried=[number])
 
+
+def read_dates(cells: Cells, tried: Iterable[str] = ()) -> NDArray[Any]:
+    """Text as datetime64, with NaT for blanks. `tried` are other readings that have failed."""
+    if (times := cells.read_all(_YEAR_FIRST)) is not None:
+        return times
     day_first, month_first = cells.read_all(_DAY_FIRST), cells.read_all(_MONTH_FIRST)
     both = day_first is not None and month_first is not None
     if both and cells.any(differs := f"{_DAY_FIRST} <> {_MONTH_FIRST}"):
@@ -99,6 +137,6 @@ def read_times(cells: Cells) -> NDArray[Any]:
         return times
 
     # Blame the cell at which the reading that came furthest gave up.
-    readings = (number, _DAY_FIRST, _MONTH_FIRST)
+    readings = (*tried, _DAY_FIRST, _MONTH_FIRST)
     row, cell = max(cells.first(f"{reading} IS NULL") for reading in readings)
     raise CellError(row, f"cannot read {cell!r} as a time; write numbers, or dates as 2024-01-31")

@@ -1,7 +1,7 @@
 """What a table offers, whatever it was read from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -85,6 +85,14 @@ class Table(ABC):
         except CellError as error:
             where = f"{self.place(error.row)}, column {self.title(column)}"
             raise ValueError(f"{where}: {error.problem}") from None
+
+
+class FileTable(Table):
+    """A table that can also give all its columns, each in the type that suits it."""
+
+    @abstractmethod
+    def columns(self, text: Collection[int]) -> list[Any]:
+        """Arrays for a pandas frame. The columns in `text` are text, whatever they hold."""
 
 
 def label_numbers(numbers: NDArray[Any]) -> Labels:

@@ -14,13 +14,12 @@ def sheet_as_text(path: Path, sheet: str | None) -> tuple[str, io.StringIO]:
             names = workbook.sheet_names
             if sheet is not None and sheet not in names:
                 raise ValueError(f"{path} has no sheet {sheet!r}; its sheets are {names}")
-            sheets = (
-                workbook.get_sheet_by_name(name, load_merged_cells=False)
-                for name in (names if sheet is None else [sheet])
-            )
-            table = next((each for each in sheets if each.width > 1), None)
-            if table is None:
-                raise ValueError(f"{path} has no table of two columns or more")
+            sheets = []
+            for name in names if sheet is None else [sheet]:
+                sheets.append(workbook.get_sheet_by_name(name, load_merged_cells=False))
+                if sheets[-1].width > 1:
+                    break
+            table = max(sheets, key=lambda each: (each.width, each.height))
             # Empty rows keep the row numbers true, and #DIV/0! must not pass for a blank.
             rows = table.to_python(skip_empty_area=False, preserve_errors=True)
     except CalamineError as error:
@@ -37,4 +36,4 @@ def sheet_as_text(path: Path, sheet: str | None) -> tuple[str, io.StringIO]:
 
 def _as_typed(cell: object) -> object:
     # A workbook stores every number as a float.
-    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
+    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e18 else cell
