@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
     from matplotlib.legend import Legend
 
 INK = "#1f5f8b"
@@ -30,6 +31,18 @@ def axes(ax: "Axes | None", xlabel: str, ylabel: str) -> "Axes":
 
 def colour(place: int) -> str:
     return COLOURS[place % len(COLOURS)]
+
+
+def shades(lightest: str = "#f7fafc") -> "Colormap":
+    from matplotlib.colors import LinearSegmentedColormap
+
+    return LinearSegmentedColormap.from_list("nearkin", [lightest, INK])
+
+
+def shortened(label: object, longest: int = 24) -> str:
+    """On one line, and without its middle if it is long: names often differ only at one end."""
+    text, half = " ".join(str(label).split()), (longest - 1) // 2
+    return text if len(text) <= longest else f"{text[: longest - 1 - half]}…{text[-half:]}"
 
 
 def legend(ax: "Axes", *entries: Any, **style: Any) -> "Legend":
