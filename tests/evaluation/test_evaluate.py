@@ -153,7 +153,9 @@ def test_whole_numbers_may_be_scores():
     assert nk.evaluate([0, 0, 1], [1.0, 1.0, 0.0], positive=0).auc == 1
 
 
-@pytest.mark.parametrize("classes", [["a", "b", "c", "d"], [3, 5, 8, 9], list(range(20))])
+@pytest.mark.parametrize(
+    "classes", [["a", "b", "c", "d"], np.array([3, 5, 8, 9], ">i4"), list(range(20))]
+)
 def test_several_classes_agree_with_scikit_learn(classes):
     rng = np.random.default_rng(0)
     y, table, weights = rng.choice(classes, 400), rng.random((400, len(classes))), rng.random(400)

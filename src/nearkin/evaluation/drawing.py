@@ -1,6 +1,7 @@
 """The pictures of evaluations."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,7 @@ def confusion(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
     ax.figure.colorbar(image, ax=ax, label="share of the actual class", format=PercentFormatter(1))
 
     places = range(0, len(counts), -(-len(counts) // _MOST_NAMED_CLASSES))
-    names = [charts.shortened(evaluation.classes[place]) for place in places]
+    names = _told_apart([evaluation.classes[place] for place in places])
     style: dict[str, Any] = {"parse_math": False, "size": min(10, 170 / len(names))}
     ax.set_yticks(places, names, **style)
     box = ax.get_window_extent()
@@ -131,7 +132,18 @@ def _named(evaluations: Models) -> tuple[list[tuple[str, ScoreEvaluation]], str]
             )
     first, *others = {model.positive for model in named.values()}
     positive = "the positive class" if others else f"class {charts.shortened(first)}"
-    return [(charts.shortened(name, 32), model) for name, model in named.items()], positive
+    return list(zip(_told_apart(named), named.values(), strict=True)), positive
+
+
+def _told_apart(labels: Iterable[Any]) -> list[str]:
+    """Shortened, but never so that two read alike."""
+    full = [str(label) for label in labels]
+    shared = len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*full, strict=False))))
+    for texts in (full, [f"…{text[shared:]}" for text in full]):
+        short = [charts.shortened(text) for text in texts]
+        if len(set(short)) == len(short):
+            return short
+    return full
 
 
 def _curve(ax: Axes, across: Any, up: Any, place: int, label: str) -> None:

@@ -25,6 +25,8 @@ def as_array(given: Any, name: str, rows: int | None = None) -> NDArray[Any]:
         raise ValueError(f"{name} must have a value for each row, not the shape {values.shape}")
     if rows is not None and len(values) != rows:
         raise ValueError(f"y_true has {rows:,} rows, but {name} has {len(values):,}")
+    if not values.dtype.isnative:  # which pandas cannot hash
+        values = values.astype(values.dtype.newbyteorder())
     if np.ma.is_masked(given):
         values = np.where(given.mask, np.array(None), values)
     elif values.dtype.kind == "U" and isinstance(given, list | tuple):
