@@ -18,8 +18,8 @@ NAN = np.nan
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, **options):
-        (tmp_path / "table.csv").write_text(text, encoding="utf-8")
+    def read(content, **options):
+        (tmp_path / "table.csv").write_text(content, encoding="utf-8")
         return nk.read_table(tmp_path / "table.csv", **options)
 
     return read
@@ -88,6 +88,7 @@ def test_the_last_cell_counts_too(column, last, expected):
             ["1", "2.5", "NA", "zero", "3", "about 4"],
             "line 5, column 'x': 'zero' stands among numbers",
         ),
+        (["1", "2", "+-5"], "line 4, .* stands among numbers"),
         (["$1", "$2", "€3"], "line 4, .*'€3' stands among numbers"),
         (["5%", "6%", "7"], "line 4, .*'7' stands among numbers"),
         (["2024-01-31", "2024-02-01", "soon"], "line 4, .*'soon' stands among dates"),
@@ -137,6 +138,9 @@ def test_another_column_may_show_the_decimal_mark(read):
         ("1,2.5,a\n3,4.5,b\n", ["column_1", "column_2", "column_3"], 2),
         ("a,?,1\nb,2,3\n", ["column_1", "column_2", "column_3"], 2),
         ("y,red\nn,red\ny,blue\n", ["column_1", "column_2"], 3),
+        ("a,b\n1,2,\n3,4,\n", ["a", "b"], 2),
+        ("a,b,\n1,2\n3,4\n", ["a", "b"], 2),
+        ('"a" "b"\n"r1" 1 2\n"r2" 3 4\n', ["column_1", "a", "b"], 2),
         ("size\n1\n2\n", ["size"], 2),
         ("size\n1,5\n2,5\n", ["size"], 2),
         ("size in cm\n1\n2\n", ["size in cm"], 2),
@@ -147,6 +151,11 @@ def test_another_column_may_show_the_decimal_mark(read):
 def test_the_header_is_found(read, text, names, rows):
     frame = read(text)
     assert (list(frame), len(frame)) == (names, rows)
+
+
+def test_a_header_with_a_name_too_many_is_an_error(read):
+    with pytest.raises(ValueError, match=r"line 2: .* too few cells"):
+        read("a,b,c\n1,2\n3,4\n")
 
 
 def test_the_caller_can_settle_the_header(read):
@@ -189,7 +198,7 @@ def test_a_workbook(tmp_path, width):
     assert_frame_equal(nk.read_table(tmp_path / "book.xlsx"), expected)
 
 
-@pytest.mark.parametrize("name", ["Cereals", "Universities", "UniversalBank", "eBayAuctions"])
+@pytest.mark.parametrize("name", ["Cereals", "Fundraising", "UniversalBank", "eBayAuctions"])
 def test_textbook_files_equal_what_pandas_reads(textbook, name):
     folder = Path(importlib.util.find_spec("dmba").origin).parent / "csvFiles"
     assert_frame_equal(nk.read_table(folder / f"{name}.csv.gz"), textbook(name))

@@ -46,7 +46,7 @@ def test_an_ambiguous_mark_is_not_guessed(read, cell, separator, with_point, wit
 
 
 @pytest.mark.parametrize(
-    "cell", ["good", "NA", "1_0", "1.2.3", "4,5,6", "4 5", "-", "inf", "1e999"]
+    "cell", ["good", "NA", "1_0", "+-5", "1.2.3", "4,5,6", "4 5", "-", "inf", "1e999"]
 )
 def test_what_is_no_finite_number_is_refused(read, cell):
     with pytest.raises(ValueError, match=r"line 2, column 1: .* is not a (finite )?number"):

@@ -20,6 +20,7 @@ Data = TypeVar("Data")
 Integers = NDArray[np.intp]
 
 _MOST_TRIALS = 200_000  # ways to place the groups that are worth trying one by one
+_MOST_STARTS = 30
 
 
 def split(
@@ -82,7 +83,7 @@ def row_parts(
     else:
         if groups is not None:
             codes = _shuffled_codes(_per_row("groups", groups, count), random)
-            homes = _place_groups(np.bincount(codes), quotas)[codes]
+            homes = _place_groups(np.bincount(codes), quotas, random)[codes]
         elif stratify is not None:
             codes = _shuffled_codes(_per_row("stratify", stratify, count), random)
             homes = _place_classes(codes, quotas, random)
@@ -149,7 +150,7 @@ def _rounded_shares(count: int, sizes: Sequence[float]) -> Integers:
 def _shuffled_codes(labels: "pd.Series[Any]", random: np.random.Generator) -> Integers:
     """The labels, of which "missing" is one, numbered from 0 in a random order."""
     codes, distinct = labels.factorize(use_na_sentinel=False)
-    return random.permutation(len(distinct))[codes]
+    return random.permutation(len(distinct)).take(codes)
 
 
 def _place_classes(codes: Integers, quotas: Integers, random: np.random.Generator) -> Integers:
@@ -181,11 +182,11 @@ def _round_table(classes: Integers, quotas: Integers) -> Integers:
     capacities = np.r_[inner.data, abs(excess)].astype(np.int32)
     network = sparse.csr_array((capacities, (tails, heads)), shape=(sink + 1, sink + 1))
     flow = maximum_flow(network, source, sink).flow
-    counts += flow[len(quotas) : source, : len(quotas)].toarray()
+    counts += flow[len(quotas) : source, : len(quotas)].toarray().astype(np.intp)
     return counts
 
 
-def _place_groups(sizes: Integers, quotas: Integers) -> Integers:
+def _place_groups(sizes: Integers, quotas: Integers, random: np.random.Generator) -> Integers:
     """Each group's part, with a small sum of squared misses: the least, if the groups are few."""
     groups, parts = len(sizes), len(quotas)
     if groups < parts:
@@ -196,8 +197,20 @@ def _place_groups(sizes: Integers, quotas: Integers) -> Integers:
         misses = np.square(totals - quotas).sum(axis=1)
         best: Integers = ways[np.where(totals.all(axis=1), misses, np.inf).argmin()]
         return best
-    homes = _nearest_cuts(sizes, quotas).searchsorted(np.arange(groups), side="right")
-    pairs = list(itertools.combinations(range(parts), 2))
+    tried = []
+    for _ in range(min(_MOST_STARTS, 1 + _MOST_TRIALS // groups)):
+        homes = _traded_from(random.permutation(groups), sizes, quotas)
+        miss = np.square(np.bincount(homes, sizes) - quotas).sum()
+        if not miss:
+            return homes
+        tried.append((miss, homes))
+    return min(tried, key=lambda each: each[0])[1]
+
+
+def _traded_from(order: Integers, sizes: Integers, quotas: Integers) -> Integers:
+    """Each group's part, after filling the parts in this order and trading while that helps."""
+    homes = _nearest_cuts(sizes[order], quotas).searchsorted(order.argsort(), side="right")
+    pairs = list(itertools.combinations(range(len(quotas)), 2))
     while any(_trade(sizes, quotas, homes, *pair) for pair in pairs):
         pass
     return homes

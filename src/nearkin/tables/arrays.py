@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .database import Database
 
 _BATCH_CELLS = 1 << 22
-_TEXT = pd.Series([""]).dtype  # `str` from pandas 3 on, and `object` before
+_TEXT: Any = pd.Series([""]).dtype  # `str` from pandas 3 on, and `object` before
 
 
 def fetch_columns(database: Database, expressions: dict[int, str]) -> Iterator[tuple[int, Any]]:

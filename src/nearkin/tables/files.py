@@ -69,7 +69,7 @@ def open_table(
             sheet, text = sheet_as_text(path, sheet)
         else:
             sheet = None
-            text = stack.enter_context(_open_text(path, magic.startswith(_GZIP), encoding))
+            text = stack.enter_context(open_text(path, encoding))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nearkin-")))
         yield DelimitedTable(
             database,
@@ -84,7 +84,9 @@ def open_table(
 
 
 @contextmanager
-def _open_text(path: Path, gzipped: bool, encoding: str | None) -> Iterator[TextIO]:
+def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
+    with path.open("rb") as start:
+        gzipped = start.read(len(_GZIP)) == _GZIP
     try:
         with gzip.open(path) if gzipped else path.open("rb") as file:
             if encoding is None:

@@ -15,7 +15,7 @@ from .._base import checks
 from .arrays import fetch_columns, for_pandas
 from .database import Cells, Database
 from .layout import DATE, MISSING
-from .spellings import is_number, read_dates, read_numbers
+from .spellings import MISCAST, is_number, read_dates, read_numbers
 from .table import CellError
 
 _UNITS = "$€£¥₹%"
@@ -81,7 +81,7 @@ def _survey(database: Database, columns: list[int], mark: str | None) -> dict[in
     kind = f"""CASE
         WHEN cell IS NULL THEN {_Kind.MISSING}
         WHEN cell < ':' AND {_plain_number(mark)} IS NOT NULL THEN CASE
-            WHEN (cell >= '00' AND cell < '0:') OR contains(cell, '_') THEN {_Kind.OTHER}
+            WHEN (cell >= '00' AND cell < '0:') OR {MISCAST} THEN {_Kind.OTHER}
             WHEN contains(cell, '.') THEN {_Kind.REAL if mark == "." else _Kind.OTHER}
             WHEN contains(cell, ',') THEN {_Kind.REAL}
             WHEN strlen(cell) > 18 OR contains(cell, 'e') OR contains(cell, 'E')

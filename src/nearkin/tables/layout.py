@@ -68,7 +68,7 @@ def is_one_column(head: Sequence[str], separator: str) -> bool:
         return "," not in lines[0] and all(map(_DECIMAL_COMMA.fullmatch, lines[1:]))
     widths = [len(_QUOTED_OR_DECIMAL.sub("0", line).split(" ")) for line in lines]
     [(width, count)] = Counter(widths).most_common(1)
-    if 2 * count <= len(lines):
+    if width == 1 or 2 * count <= len(lines):
         return True
     # A lone word above wider lines is their name, unless one of those is a header above values.
     first = lines[widths.index(width)]
@@ -94,6 +94,8 @@ def find_layout(rows: Sequence[list[str]], is_name: NameTest | None, header: boo
     # Separators at the end of every line make no column.
     used = max(place for row in rows[top:] for place, cell in enumerate(row, 1) if cell)
     first = rows[top][:used]
+    if header and not is_name and len(first) == used - 1 == _width(rows[top:]) - 1:
+        first = ["", *first]  # R writes no name above its row names.
     return Layout(first, top + 1) if header else Layout([""] * len(first), top)
 
 
@@ -148,7 +150,10 @@ def _find_header(rows: Sequence[list[str]], is_name: NameTest) -> int | None:
 def _find_any_header(rows: Sequence[list[str]], certain: bool) -> int | None:
     """The header of a table about whose names nothing is known. It is `certain` to have one."""
     width = _width(rows)
-    used = sum(map(any, zip(*(row for row in rows if len(row) == width), strict=True)))
+    filled = list(map(any, zip(*(row for row in rows if len(row) == width), strict=True)))
+    used = sum(filled)
+    width -= filled[::-1].index(True)  # Separators may end only the header, or only the data.
+    rows = [row if any(row[width:]) else row[:width] for row in rows]
 
     def is_note(row: list[str]) -> bool:
         if len(row) != width:
@@ -169,6 +174,9 @@ def _find_any_header(rows: Sequence[list[str]], certain: bool) -> int | None:
     for index in (top, top - 1):
         if index >= 0 and len(rows[index]) == width and _are_names(rows[index], rows[index + 1 :]):
             return index
+    # Names that are too few or too many must not be dropped as a note.
+    if top and len(above := rows[top - 1]) != width and _filled(above) > 1 and not _is_title(above):
+        return top - 1
     return top if certain else None
 
 

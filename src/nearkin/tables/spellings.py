@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from .database import Cells
 from .table import CellError
 
-# DuckDB would read 1_0 as ten.
-_PLAIN_NUMBER = "CASE WHEN NOT contains(cell, '_') THEN try_cast(cell AS DOUBLE) END"
+# DuckDB would read 1_0 as ten, and +-5 as minus five.
+MISCAST = "(contains(cell, '_') OR starts_with(cell, '+-'))"
+_PLAIN_NUMBER = f"CASE WHEN NOT {MISCAST} THEN try_cast(cell AS DOUBLE) END"
 _MINUS = "\u2212"
 _SPACES = " \u00a0\u202f''\u2019"  # and the Swiss apostrophes, one of them doubled for SQL
 
