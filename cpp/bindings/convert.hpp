@@ -110,5 +110,6 @@ void register_trees(py::module_& module);
 void register_networks(py::module_& module);
 void register_statistics(py::module_& module);
 void register_margins(py::module_& module);
+void register_baskets(py::module_& module);
 
 }  // namespace nearkin::bindings

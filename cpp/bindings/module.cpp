@@ -19,4 +19,5 @@ PYBIND11_MODULE(_core, module) {
   bindings::register_networks(module);
   bindings::register_statistics(module);
   bindings::register_margins(module);
+  bindings::register_baskets(module);
 }

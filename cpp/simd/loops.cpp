@@ -5,6 +5,7 @@
 // AVX-512 copy of a shared inline function, and an older CPU would crash in it.
 #include "simd/loops.hpp"
 
+#include "simd/bitsets.hpp"
 #include "simd/centred.hpp"
 #include "simd/distances.hpp"
 #include "simd/layers.hpp"
@@ -85,6 +86,6 @@ constexpr Loops<T> loops() {
 
 }  // namespace
 
-constinit const LoopTable NEARKIN_LOOPS = {loops<float>(), loops<double>()};
+constinit const LoopTable NEARKIN_LOOPS = {loops<float>(), loops<double>(), intersect};
 
 }  // namespace nearkin::simd

@@ -107,9 +107,14 @@ struct Loops {
   MarginLoops<T> margins;
 };
 
+// Writes the words that have the bits of both, and counts those bits.
+using Intersect = Index (*)(const std::uint64_t* a, const std::uint64_t* b, Offset words,
+                            std::uint64_t* both);
+
 struct LoopTable {
   Loops<float> float32;
   Loops<double> float64;
+  Intersect intersect;
 };
 
 extern const LoopTable baseline_loops, avx2_loops, avx512_loops, vnni_loops;

@@ -5,6 +5,7 @@ from ._base.storage import load as load
 from ._base.storage import save as save
 from .baskets.rules import association_rules as association_rules
 from .baskets.rules import frequent_itemsets as frequent_itemsets
+from .comparison.comparing import compare as compare
 from .evaluation.amounts import evaluate_regression as evaluate_regression
 from .evaluation.classes import evaluate as evaluate
 from .margins.svc import SVC as SVC

@@ -1,5 +1,4 @@
 import csv
-import io
 import os
 import pty
 import subprocess
@@ -14,15 +13,6 @@ from nearkin.cli import main
 
 FILMS = Path(__file__).parents[2] / "examples" / "films.csv"
 COMMAND = [sys.executable, "-m", "nearkin"]
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*arguments):
-        main([str(argument) for argument in arguments])
-        return list(csv.reader(io.StringIO(capsys.readouterr().out, newline="")))
-
-    return run
 
 
 @pytest.fixture

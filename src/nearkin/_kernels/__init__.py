@@ -5,6 +5,7 @@ import os
 import warnings
 from typing import Protocol
 
+from .basket_protocol import BasketKernels
 from .margin_protocol import MarginKernels
 from .network_protocol import NetworkKernels
 from .protocol import Kernels
@@ -12,7 +13,9 @@ from .statistics_protocol import StatisticsKernels
 from .tree_protocol import TreeKernels
 
 
-class Backend(Kernels, TreeKernels, NetworkKernels, StatisticsKernels, MarginKernels, Protocol):
+class Backend(
+    Kernels, TreeKernels, NetworkKernels, StatisticsKernels, MarginKernels, BasketKernels, Protocol
+):
     """All the kernels."""
 
 

@@ -3,6 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .basket_protocol import MiningRule
 from .margin_protocol import KernelFunction
 from .network_protocol import Examples, Network, Optimiser
 from .protocol import (
@@ -124,3 +125,6 @@ def optimise_multipliers(
     /,
 ) -> int: ...
 def stack_columns(columns: list[Reals], job: Job, /) -> Reals: ...
+def itemsets(
+    isa: InstructionSet, baskets: Rows, holders: Rows, rule: MiningRule, job: Job, /
+) -> Indices | None: ...

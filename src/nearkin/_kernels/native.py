@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from .basket_protocol import MiningRule
 from .margin_protocol import KernelFunction
 from .network_protocol import Examples, Network, Optimiser
 from .protocol import (
@@ -120,6 +121,9 @@ class NativeKernels:
         job: Job,
     ) -> int:
         return _core.optimise_multipliers(self._isa, function, rows, state, tolerance, steps, job)
+
+    def itemsets(self, baskets: Rows, holders: Rows, rule: MiningRule, job: Job) -> Indices | None:
+        return _core.itemsets(self._isa, baskets, holders, rule, job)
 
 
 class _Grower:

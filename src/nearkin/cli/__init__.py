@@ -8,19 +8,25 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError
 
-from . import recommenders
+from . import baskets, recommenders, tables
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. A warning or an error is one line on standard error."""
     app = App(
         name="nearkin",
-        help="Exact nearest-neighbour recommendations from a file of ratings.",
+        help="Recommendations, predictive models and association rules, from a file.",
         version=lambda: version("nearkin"),
         result_action="return_value",
     )
-    app.command(recommenders.recommend)
-    app.command(recommenders.similar)
+    for command in (
+        recommenders.recommend,
+        recommenders.similar,
+        tables.compare,
+        tables.score,
+        baskets.rules,
+    ):
+        app.command(command)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

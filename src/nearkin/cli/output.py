@@ -21,15 +21,25 @@ FORMULA = re.compile(r"(?![+-]\d*\.?\d+\Z)(\s*[=+@-]|[\t\r])")
 NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
-def check_destination(output: Path | None, source: Path) -> None:
-    """Refuse a destination before the work is done, and never write over the input."""
+def check_destination(output: Path | None, *sources: Path) -> None:
+    """Refuse a destination for CSV before the work is done."""
     if output is None or output in STANDARD_OUTPUT:
         return
     if output.suffix.lower() in (".gz", ".json", ".parquet", ".xls", ".xlsx", ".zip"):
         raise ValueError(f"the output is plain CSV, so it cannot be named {output.name}")
+    check_not_input(output, *sources)
+
+
+def check_not_input(output: Path, *sources: Path) -> None:
     check_writable(output)
-    if output.exists() and source.exists() and output.samefile(source):
+    if output.exists() and any(source.exists() and output.samefile(source) for source in sources):
         raise ValueError(f"{output} is the input file: choose another for the output")
+
+
+def print_text(text: str) -> None:
+    """Text from the data must not be able to send the terminal a control sequence."""
+    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
 
 
 def write_table(columns: Columns, output: Path | None) -> None:
@@ -48,7 +58,7 @@ def write_table(columns: Columns, output: Path | None) -> None:
 
 
 def _csv_blocks(columns: Columns) -> Iterator[bytes]:
-    yield (",".join(columns) + "\n").encode()
+    yield (",".join(map(_csv_cell, columns)) + "\n").encode()
     line = ",".join("%.8g" if column.dtype.kind == "f" else "%s" for column in columns.values())
     as_cell = _Remembered(_csv_cell)
     for begin in range(0, len(next(iter(columns.values()))), BLOCK_ROWS):
@@ -86,14 +96,14 @@ def _print_aligned(columns: Columns) -> None:
         cells = _shown(column)
         lengths = {cell: cell_len(cell) for cell in {name, *cells}}
         width = max(lengths.values())
-        on_left = column.dtype.kind in "Ob"
+        on_left = column.dtype.kind in "OUb"
         pad = {
             cell: cell + " " * (width - length) if on_left else " " * (width - length) + cell
             for cell, length in lengths.items()
         }
         padded.append([pad[name], "-" * width, *map(pad.__getitem__, cells)])
     table = "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
-    print(table.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+    print_text(table)
 
 
 def _shown(column: NDArray[Any]) -> list[str]:

@@ -9,16 +9,17 @@ from cyclopts import Parameter, validators
 
 import nearkin as nk
 
+from .options import FileOptions, Names, Output
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Count = Annotated[int, Parameter(name="-n", validator=validators.Number(gte=1))]
-Output = Annotated[Path | None, Parameter(name=["--output", "-o"], allow_leading_hyphen=True)]
 
 
 @Parameter(name="*", group="Reading the file", negative="")
 @dataclass(frozen=True)
-class Reading:
+class Reading(FileOptions):
     user_column: str | None = None
     """The column of user ids, by name or by position from 0. Usual names are found unasked."""
     item_column: str | None = None
@@ -29,14 +30,6 @@ class Reading:
     """The column of times, which says which of two ratings of an item is the later."""
     binary: bool = False
     """Use only who has what, and no ratings."""
-    header: Annotated[bool | None, Parameter(negative="--no-header")] = None
-    """Whether the file has a row of column names."""
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark."""
-    encoding: str | None = None
-    """The text encoding, such as cp1252."""
-    sheet: str | None = None
-    """The sheet of a workbook."""
 
     def read(self, file: Path) -> "nk.Ratings":
         columns = (self.user_column, self.item_column, self.rating_column, self.time_column)
@@ -44,10 +37,7 @@ class Reading:
             file,
             *columns,
             self.binary,
-            header=self.header,
-            decimal=self.decimal,
-            encoding=self.encoding,
-            sheet=self.sheet,
+            **self.of_file,
         )
 
 
@@ -69,9 +59,7 @@ def recommend(
     file: Path,
     /,
     *,
-    users: Annotated[
-        list[str] | None, Parameter(name="--for", negative="", json_list=False)
-    ] = None,
+    users: Annotated[Names, Parameter(name="--for")] = None,
     n: Count = 10,
     output: Output = None,
     model: Literal["item", "user", "popular"] = "item",

@@ -1,7 +1,7 @@
 """The kernels in Numba: the plain algorithms, which also serve as their specification."""
 
 from ..protocol import Job, Rows
-from . import margins, neighbours, networks, scoring, similarity, statistics, trees
+from . import baskets, margins, neighbours, networks, scoring, similarity, statistics, trees
 
 
 class NumbaKernels:
@@ -31,3 +31,4 @@ class NumbaKernels:
     kernel_sums = staticmethod(margins.kernel_sums)
     optimise_multipliers = staticmethod(margins.optimise_multipliers)
     stack_columns = staticmethod(statistics.stack_columns)
+    itemsets = staticmethod(baskets.itemsets)

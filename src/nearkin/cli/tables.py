@@ -1,0 +1,195 @@
+"""The commands `compare` and `score`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+import nearkin as nk
+
+from .options import FileOptions, Names, Output
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from numpy.typing import NDArray
+
+
+def compare(
+    table: Path,
+    /,
+    *,
+    target: str,
+    save: Path | None = None,
+    report: Path | None = None,
+    nominal: Names = None,
+    drop: Names = None,
+    models: Annotated[Names, Parameter(name="--model")] = None,
+    positive: str | None = None,
+    task: Literal["classification", "regression"] | None = None,
+    metric: Literal["auc", "accuracy", "rmse", "mae", "r2"] | None = None,
+    cv: int | None = None,
+    groups: str | None = None,
+    time: str | None = None,
+    seed: int = 0,
+    file: FileOptions = FileOptions(),
+) -> None:
+    """Try several models on a table, choose one on validation rows, and test it on others.
+
+    Args:
+        table: Delimited text (gzipped or not), Parquet or a workbook.
+        target: The column to predict.
+        save: Write the best model to this file, for `nearkin score`.
+        report: Write the tables and charts to this HTML page.
+        nominal: A numeric column that holds codes of categories. May be repeated.
+        drop: A column to leave out. May be repeated.
+        models: Try only this: baseline, regression, knn, tree, forest, svm or network. May be
+            repeated.
+        positive: Of two classes, the one of interest. The default is the second in sorted order.
+        task: The default takes text, and up to ten whole numbers, for classes.
+        metric: What chooses. The default is auc for two classes, accuracy for more, or rmse.
+        cv: Choose by so many folds of cross-validation.
+        groups: A column whose groups of rows each stay in one part.
+        time: A column of times: the earliest rows train, and the latest test.
+        seed: Of the split and the models.
+    """
+    from .output import check_not_input, print_text
+
+    for destination in filter(None, (save, report)):
+        check_not_input(destination, table)
+    if save and report and save.resolve() == report.resolve():
+        raise ValueError("--save and --report need two files")
+    with nk.progress():
+        frame = nk.read_table(table, **file.of_file)
+        target = _named(frame, target)
+        comparison = nk.compare(
+            frame,
+            target,
+            models,
+            cv=cv,
+            metric=metric,
+            task=task,
+            positive=positive,
+            nominal=_all_named(frame, nominal),
+            drop=_all_named(frame, drop),
+            groups=groups and _named(frame, groups),
+            time=time and _named(frame, time),
+            random_state=seed,
+        )
+    if save:
+        nk.save(comparison.best, save)
+    if report:
+        comparison.report(report, f"Predicting {target} in {table.name}")
+    print_text(repr(comparison))
+
+
+def score(
+    model: Path,
+    table: Path,
+    /,
+    *,
+    keep: Names = None,
+    output: Output = None,
+    file: FileOptions = FileOptions(),
+) -> None:
+    """Apply a saved model to a table, as CSV: row, prediction, and each class's probability.
+
+    Args:
+        model: A file from `nearkin compare --save` or `nearkin.save`.
+        table: Rows with the model's columns, in any order and among others.
+        keep: A column to copy to the output, such as an id. May be repeated.
+        output: Write to this file instead of standard output.
+    """
+    import numpy as np
+
+    from .output import check_destination, write_table
+
+    check_destination(output, table, model)
+    fitted = nk.load(model)
+    if not hasattr(fitted, "n_features_in_") or not hasattr(fitted, "predict"):
+        raise ValueError(f"{model} holds a {type(fitted).__name__}, which does not score tables")
+    with nk.progress():
+        frame = nk.read_table(table, **file.of_file)
+        kept, texts = _all_named(frame, keep), _present(frame, _text_columns(fitted))
+        # Codes that were text in training stay so, even if these few all look like numbers.
+        wanted = [name for name in (*kept, *texts) if frame[name].dtype.kind != "O"]
+        as_text = nk.read_table(table, text=wanted, **file.of_file) if wanted else frame
+        frame[list(texts)] = as_text[list(texts)]
+        answers = _answers(fitted, _inputs(fitted, frame))
+    columns = {name: as_text[name].astype(object).fillna("").to_numpy() for name in kept}
+    if taken := columns.keys() & {"row", *answers}:
+        raise ValueError(f"--keep cannot copy {taken.pop()!r}: the output has such a column")
+    write_table({"row": np.arange(1, len(frame) + 1), **columns, **answers}, output)
+
+
+def _steps(model: Any) -> list[Any]:
+    if not hasattr(model, "steps"):
+        return [model] if hasattr(model, "fit") else []
+    return [inner for _, step in model.steps for inner in _steps(step)]
+
+
+def _text_columns(model: Any) -> list[str]:
+    from .._base.inputs import NumericModel
+
+    names: list[str] = []
+    for step in _steps(model):
+        columns = (
+            step._inputs.columns if isinstance(step, NumericModel) else vars(step).get("_columns")
+        )
+        pairs = zip(columns.names, columns.categories, strict=True) if columns else ()
+        names += [name for name, labels in pairs if labels is not None and labels.dtype == object]
+    return names
+
+
+def _inputs(model: Any, frame: "pd.DataFrame") -> Any:
+    """The frame as the model's first step wants it."""
+    from ..preparation.base import TableTransformer
+
+    first = _steps(model)[0]
+    if not hasattr(first, "feature_names_in_"):
+        return frame.to_numpy()
+    names = first.feature_names_in_.tolist()
+    frame = frame.rename(columns=_present(frame, names))
+    # A transformer finds its own columns, and can do without those that it drops.
+    return (
+        frame if isinstance(first, TableTransformer) else frame[[_named(frame, n) for n in names]]
+    )
+
+
+def _answers(model: Any, rows: "pd.DataFrame") -> dict[str, "NDArray[Any]"]:
+    predictions = model.predict(rows)
+    if predictions.ndim == 2:
+        return {f"prediction_{place}": column for place, column in enumerate(predictions.T, 1)}
+    answers = {"prediction": predictions}
+    if hasattr(model, "predict_proba"):
+        names = (f"probability_{label}" for label in model.classes_)
+        answers |= zip(names, model.predict_proba(rows).T, strict=True)
+    elif hasattr(model, "decision_function") and len(model.classes_) == 2:
+        answers[f"score_{model.classes_[1]}"] = model.decision_function(rows)
+    return answers
+
+
+def _all_named(frame: "pd.DataFrame", typed: list[str] | None) -> list[str]:
+    """A value that is no column's name may list several, between commas."""
+    parts = (
+        part for name in typed or () for part in ([name] if name in frame else name.split(","))
+    )
+    return [_named(frame, part) for part in parts]
+
+
+def _named(frame: "pd.DataFrame", typed: str) -> str:
+    from .._base.checks import listed
+
+    for name in _present(frame, [typed]):
+        return name
+    raise ValueError(f"the table has no column {typed!r}, only {listed(list(frame.columns), 30)}")
+
+
+def _present(frame: "pd.DataFrame", names: list[str]) -> dict[str, str]:
+    """From the frame's columns to these names, which may differ in case if nothing else fits."""
+    folded: dict[str, list[str]] = {}
+    for column in frame.columns.difference(names):
+        folded.setdefault(column.casefold(), []).append(column)
+    alike = {
+        name: [name] if name in frame else folded.get(name.strip().casefold(), []) for name in names
+    }
+    return {columns[0]: name for name, columns in alike.items() if len(columns) == 1}

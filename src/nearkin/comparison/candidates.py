@@ -1,0 +1,159 @@
+"""The models that are compared, each with the preparation that it needs."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+import nearkin as nk
+
+from .._base import checks
+from ..preparation.splitting import row_parts
+from .task import Task
+
+Fit = Callable[[Any, NDArray[Any]], Pipeline]
+NAMES = ("baseline", "regression", "knn", "tree", "forest", "svm", "network")
+_MOST_CATEGORIES = 50  # of a column that becomes dummies
+_MOST_KERNEL_ROWS = 30_000
+_MOST_FOLDED_ROWS = 20_000  # beyond which one held-out part is enough to tune on
+
+
+@dataclass(frozen=True)
+class Recipes:
+    """Each fits one kind of model. What it tunes, it tunes within the rows that it is given."""
+
+    task: Task
+    nominal: Any
+    drop: list[Any]
+    seed: int
+    n_jobs: int | None
+
+    def chosen(self, models: Any) -> dict[str, Fit]:
+        """From names of recipes and estimators, in a list or by name in a dictionary."""
+        if isinstance(models, Mapping):
+            return {str(name): self._fit_of(model) for name, model in models.items()}
+        if isinstance(models, str) or not isinstance(models, Iterable) or hasattr(models, "fit"):
+            models = ["default" if models is None else models]
+        defaults = [name for name in NAMES if name != "svm" or self.task.classes is not None]
+        fits: dict[str, Fit] = {}
+        for entry in models:
+            for model in defaults if isinstance(entry, str) and entry == "default" else [entry]:
+                last = model[-1] if isinstance(model, Pipeline) else model
+                name = model if isinstance(model, str) else type(last).__name__
+                fits[name if name not in fits else f"{name} ({len(fits) + 1})"] = self._fit_of(
+                    model
+                )
+        return fits
+
+    def _fit_of(self, model: Any) -> Fit:
+        if isinstance(model, str):
+            checks.one_of("a model's name", model, NAMES)
+            fit: Fit = getattr(self, model)
+            return fit
+        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise TypeError(
+                f"models must hold estimators, or names such as 'forest', not {model!r}"
+            )
+        return partial(self._given, model)
+
+    def _given(self, model: Any, X: Any, y: NDArray[Any]) -> Any:
+        """A pipeline brings its own preparation, and our trees need none."""
+        if isinstance(model, Pipeline):
+            return clone(model).fit(X, y)
+        is_tree = type(model).__module__.startswith("nearkin.trees")
+        preparation = self.as_it_is() if is_tree else self._as_numbers()
+        return _pipeline(preparation, clone(model)).fit(X, y)
+
+    def as_it_is(self) -> Any:
+        return nk.Preprocessor(
+            fill=None, dummies=None, scale=None, nominal=self.nominal, drop=self.drop
+        )
+
+    def _as_numbers(self, **options: Any) -> Any:
+        return nk.Preprocessor(
+            max_categories=_MOST_CATEGORIES, nominal=self.nominal, drop=self.drop, **options
+        )
+
+    def _make(self, family: str, *sizes: Any, **options: Any) -> Any:
+        kind = getattr(nk, family + ("Regressor" if self.task.classes is None else "Classifier"))
+        return kind(*sizes, n_jobs=self.n_jobs, **options)
+
+    def _folds(self, y: NDArray[Any]) -> list[tuple[Any, Any]]:
+        strata = None if self.task.classes is None else y
+        held = min(0.2, _MOST_FOLDED_ROWS / 5 / len(y))
+        shares = [0.2] * 5 if len(y) <= _MOST_FOLDED_ROWS else [held, 1 - held]
+        parts = row_parts(len(y), shares, stratify=strata, random_state=self.seed)
+        return [
+            (np.delete(np.arange(len(y)), part), part)
+            for part in parts[: 5 if len(parts) > 2 else 1]
+        ]
+
+    def baseline(self, X: Any, y: NDArray[Any]) -> Any:
+        """The mean, or the classes' shares: a tree that may not split."""
+        root = self._make("DecisionTree", min_samples_split=len(y) + 1)
+        return _pipeline(self.as_it_is(), root).fit(X, y)
+
+    def regression(self, X: Any, y: NDArray[Any]) -> Any:
+        if self.task.classes is not None and not self.task.is_binary:
+            softmax = self._make(
+                "MLP", (), learning_rate_init=0.03, alpha=0.01, random_state=self.seed
+            )
+            return _pipeline(self._as_numbers(), softmax.set_params(max_iter=500)).fit(X, y)
+        # Unscaled, so that the coefficients are in the user's units.
+        plain = self._as_numbers(dummies="drop_first", scale=None)
+        if self.task.classes is None:
+            return _pipeline(plain, nk.LinearRegression(n_jobs=self.n_jobs)).fit(X, y)
+        try:
+            return _pipeline(plain, nk.LogisticRegression(n_jobs=self.n_jobs)).fit(X, y)
+        except ValueError as error:
+            if "separated" not in str(error):
+                raise
+            checks.warn(f"has a penalty, since {str(error).partition(', so the')[0]}")
+        return _pipeline(self._as_numbers(), nk.LogisticRegression("l2", n_jobs=self.n_jobs)).fit(
+            X, y
+        )
+
+    def knn(self, X: Any, y: NDArray[Any]) -> Any:
+        preparation, folds = self._as_numbers(), self._folds(y)
+        rows, model = preparation.fit_transform(X), self._make("KNeighbors")
+        # A score needs a few neighbours if it is to rank rows.
+        counts = [5, 9, 15, 25, 41] if self.task.is_binary else [1, 3, 5, 9, 15, 25, 41]
+        counts = [k for k in counts if k <= min(len(train) for train, _ in folds)] or [1]
+        model.n_neighbors = nk.choose_k(model, rows, y, counts, folds).best_k
+        return _pipeline(preparation, model.fit(rows, y))
+
+    def tree(self, X: Any, y: NDArray[Any]) -> Any:
+        preparation = self.as_it_is()
+        grown = self._make("DecisionTree", min_samples_leaf=int(np.clip(len(y) // 100, 1, 10)))
+        pruning = nk.prune(grown, preparation.fit_transform(X), y, cv=self._folds(y))
+        return _pipeline(preparation, pruning.model)
+
+    def forest(self, X: Any, y: NDArray[Any]) -> Any:
+        forest = self._make("RandomForest", 200 if len(y) < 20_000 else 100, random_state=self.seed)
+        forest.min_samples_leaf = 1 + len(y) // 50_000  # which bounds the model's size
+        return _pipeline(self.as_it_is(), forest).fit(X, y)
+
+    def svm(self, X: Any, y: NDArray[Any]) -> Any:
+        if self.task.classes is None:
+            raise ValueError("the SVM predicts only classes")
+        if len(y) > _MOST_KERNEL_ROWS:
+            checks.warn("has a linear kernel, since the rows are many")
+        machine = nk.SVC(
+            kernel="linear" if len(y) > _MOST_KERNEL_ROWS else "rbf", n_jobs=self.n_jobs
+        )
+        return _pipeline(self._as_numbers(), machine).fit(X, y)
+
+    def network(self, X: Any, y: NDArray[Any]) -> Any:
+        network = self._make("MLP", (64,), learning_rate_init=0.003, random_state=self.seed)
+        # Too few rows to stop on are better held back by a penalty.
+        options = {"early_stopping": True} if len(y) >= 1000 else {"alpha": 1.0, "max_iter": 2000}
+        return _pipeline(self._as_numbers(), network.set_params(batch_size=64, **options)).fit(X, y)
+
+
+def _pipeline(preparation: Any, model: Any) -> Any:
+    return Pipeline([("prepare", preparation), ("model", model)])

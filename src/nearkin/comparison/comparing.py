@@ -1,0 +1,209 @@
+"""Fit on some rows, choose on others, and test the winner alone on the rest."""
+
+import time as clock
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils import _safe_indexing
+
+from .._base import checks
+from .._base.columns import names_of, places_of
+from .._base.dense import as_table, column_names
+from .._base.estimator import as_seed
+from .._base.runtime import running
+from ..preparation.splitting import row_parts
+from . import suspects
+from .candidates import Fit, Recipes
+from .result import Comparison
+from .task import Task
+
+Rows = NDArray[np.intp]
+
+
+class Trial(NamedTuple):
+    model: Any
+    evaluation: Any
+    fit_seconds: float
+    predict_seconds: float
+    note: str
+
+
+def compare(
+    X: Any,
+    y: Any,
+    models: Any = None,
+    *,
+    sizes: tuple[float, float, float] = (0.6, 0.2, 0.2),
+    cv: int | None = None,
+    metric: str | None = None,
+    task: str | None = None,
+    positive: Any = None,
+    nominal: Any = None,
+    drop: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> Comparison:
+    """Try several models on a raw table, choose one, and test it on rows that nothing has seen.
+
+    Args:
+        y: The target, or the name of its column in X.
+        models: Names of the default models, "default" for all of them, and any scikit-learn
+            estimators: in a list, or by name in a dictionary.
+        sizes: The shares of the training, validation and test rows.
+        cv: Choose by so many folds of the training and validation rows, and refit on them all.
+        metric: What chooses: "auc" or "accuracy" for two classes; "rmse", "mae" or "r2".
+        task: "classification" or "regression". Up to ten whole numbers are taken for classes.
+        positive: Of two classes, the one that scores stand for; by default the second.
+        nominal, drop: Numeric columns that hold codes, and columns to leave out.
+        groups, time: A column or its name. No group is in two parts; or the latest rows test.
+    """
+    table, seed = as_table(X), as_seed(random_state)
+    if column_names(table) is None:
+        table = np.asarray(table)
+    names = names_of(table)
+    named = [given for given in (y, groups) if isinstance(given, str)]
+    left_out = [names[place] for place in places_of("drop", drop, names)] + named
+    y, groups, time = (
+        _column(table, *given) for given in [("y", y), ("groups", groups), ("time", time)]
+    )
+    if y is None:
+        raise ValueError("compare needs the target y, or the name of its column")
+    kept = np.flatnonzero(~pd.isna(y))
+    notes = [f"Rows without a target were left out: {len(y) - len(kept):,}."] * (len(kept) < len(y))
+    goal, targets = Task.of(y[kept], task, positive)
+    checks.one_of("metric", metric := metric or goal.metrics[0], goal.metrics)
+    by = {"groups": groups, "time": time}
+    splitting = {name: values[kept] for name, values in by.items() if values is not None}
+    folds, parts = _plan(targets, goal, sizes, cv, splitting, seed)
+
+    def part(rows: Rows) -> tuple[Any, NDArray[Any]]:
+        return _safe_indexing(table, kept[rows]), targets[rows]
+
+    training = part(parts["training"])
+    recipes = Recipes(goal, nominal, left_out, seed, n_jobs)
+    notes += _review_columns(recipes, *training, len(parts["training"]) / len(y))
+    fits, trials = recipes.chosen(models), {}
+    with running("Comparing", n_jobs) as job:
+        for done, (name, fit) in enumerate(fits.items()):
+            if job.report:
+                job.report(done / len(fits))
+            trials[name] = _try(fit, ((part(a), part(b)) for a, b in folds), goal)
+
+    validation = {name: t.evaluation for name, t in trials.items() if t.evaluation is not None}
+    if not validation:
+        reasons = "; ".join(f"{name}: {trial.note}" for name, trial in trials.items())
+        raise ValueError(f"no model could be fitted ({reasons or 'models is empty'})")
+    # A tie goes to the earlier model, which among the defaults is the simpler.
+    order = sorted(validation, key=lambda name: goal.loss(validation[name], metric))
+    best = trials[order[0]].model
+    if cv is not None:
+        with warnings.catch_warnings(action="ignore"):  # the folds have said the same
+            best = fits[order[0]](*training)
+    X_test, y_test = part(parts["test"])
+    return Comparison(
+        table=_table({name: trials[name] for name in [*order, *trials]}, goal),
+        best=best,
+        metric=metric,
+        test=goal.judge(y_test, *goal.answers(best, X_test)),
+        validation={name: validation[name] for name in order},
+        parts={name: kept[rows] for name, rows in parts.items()},
+        folds=cv,
+        notes=notes,
+    )
+
+
+def _column(table: Any, parameter: str, given: Any) -> NDArray[Any] | None:
+    if isinstance(given, str):
+        names = names_of(table)
+        if given not in names:
+            raise ValueError(f"there is no column {given!r} among {checks.listed(names, 30)}")
+        given = table[:, names.index(given)] if isinstance(table, np.ndarray) else table[given]
+    if given is None:
+        return None
+    values = np.asarray(given, object if isinstance(given, list) else None)
+    if values.shape not in ((table.shape[0],), (table.shape[0], 1)):
+        raise ValueError(
+            f"X has {table.shape[0]:,} rows, but {parameter} has the shape {values.shape}"
+        )
+    return values.reshape(-1)
+
+
+def _plan(
+    y: NDArray[Any], task: Task, sizes: Any, cv: int | None, by: dict[str, Any], seed: int
+) -> tuple[list[tuple[Rows, Rows]], dict[str, Rows]]:
+    """The rows to fit and to validate on in each fold, and those of each part."""
+    if np.shape(sizes) != (3,):
+        raise ValueError(f"sizes must be three shares, as (0.6, 0.2, 0.2) is, not {sizes!r}")
+    by = by or ({} if task.classes is None else {"stratify": y})
+    training, validation, test = row_parts(len(y), sizes, **by, random_state=seed)
+    folds, parts = [(training, validation)], {"training": training, "validation": validation}
+    if cv is not None:
+        rows, count = (
+            np.union1d(training, validation),
+            checks.whole_number("cv", cv, 2) + ("time" in by),
+        )
+        within = {name: values[rows] for name, values in by.items()}
+        pieces = [
+            rows[p] for p in row_parts(len(rows), [1 / count] * count, **within, random_state=seed)
+        ]
+        if "time" in by:  # never learn from the future
+            folds = [(np.concatenate(pieces[:n]), pieces[n]) for n in range(1, count)]
+        else:
+            folds = [(np.setdiff1d(rows, piece), piece) for piece in pieces]
+        parts = {"training": rows}
+    parts["test"] = test
+    for name, rows in parts.items():
+        if len(rows) < 2 or (task.is_binary and len(pd.unique(y[rows])) < 2):
+            raise ValueError(
+                f"the {name} part has too few rows, or only one class: compare needs more of each"
+            )
+    return folds, parts
+
+
+def _review_columns(recipes: Recipes, X: Any, y: NDArray[Any], share: float) -> list[str]:
+    """Notes on suspect columns. The recipes are told to drop the ids."""
+    preparation = recipes.as_it_is()
+    table = pd.DataFrame(preparation.fit_transform(X)).infer_objects()
+    table.columns = preparation.get_feature_names_out()
+    dates = set(table.columns[preparation._dates])  # which may well be serial
+    ids = [name for name in suspects.row_ids(table, share) if name not in dates]
+    is_dropped = len(ids) < table.shape[1]
+    recipes.drop.extend(ids * is_dropped)
+    fate = ", and was left out." if is_dropped else "."
+    return [f"Column {name!r} looks like a row id{fate}" for name in ids] + [
+        f"Column {name!r} alone gives the target away: drop it, unless it is known beforehand."
+        for name in suspects.leaks(table.drop(columns=ids), y, recipes.task, recipes.seed)
+    ]
+
+
+def _try(fit: Fit, folds: Any, task: Task) -> Trial:
+    actual, answers, seconds = [], [], []
+    with warnings.catch_warnings(record=True, action="always") as heard:
+        try:
+            for training, (X, y) in folds:
+                start, model, fitted = clock.perf_counter(), fit(*training), clock.perf_counter()
+                values, cutoff = task.answers(model, X)
+                seconds.append((fitted - start, clock.perf_counter() - fitted))
+                actual.append(y)
+                answers.append(values)
+            evaluation = task.judge(np.concatenate(actual), np.concatenate(answers), cutoff)
+        except Exception as error:  # any estimator may have joined
+            return Trial(None, None, np.nan, np.nan, f"failed: {' '.join(str(error).split())}")
+    messages = (w.message for w in heard or () if issubclass(w.category, UserWarning))
+    said = dict.fromkeys(" ".join(str(message).split()) for message in messages)
+    fit_seconds, predict_seconds = np.mean(seconds, axis=0)
+    return Trial(model, evaluation, fit_seconds, predict_seconds, "; ".join(said))
+
+
+def _table(trials: dict[str, Trial], task: Task) -> pd.DataFrame:
+    rows = [
+        [*(getattr(t.evaluation, metric, np.nan) for metric in task.metrics), *t[2:]]
+        for t in trials.values()
+    ]
+    columns = [*task.metrics, *Trial._fields[2:]]
+    return pd.DataFrame(rows, pd.Index(list(trials), name="model"), columns)

@@ -1,0 +1,91 @@
+"""What is to be predicted, and how a model's answers are judged."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._base import checks
+from .._base.targets import as_classes, as_numbers
+from ..evaluation.amounts import evaluate_regression
+from ..evaluation.classes import evaluate
+
+_MOST_CODES = 10  # distinct whole numbers that are taken for classes
+_MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    classes: NDArray[Any] | None  # None for amounts
+    positive: Any = None
+
+    @classmethod
+    def of(cls, y: NDArray[Any], kind: str | None, positive: Any) -> tuple[Self, NDArray[Any]]:
+        """The task, and the targets in their own type."""
+        checks.one_of("task", kind, (None, "classification", "regression"))
+        y = np.asarray(pd.Series(y).infer_objects())
+        if kind == "regression" or (kind is None and _are_amounts(y)):
+            if positive is not None:
+                raise ValueError("positive names a class, but the target holds amounts")
+            return cls(None), as_numbers(y, len(y))
+        if y.dtype.kind == "f" and (np.abs(y) < 2**53).all():
+            y = y.astype(str).astype(object) if (y % 1).any() else y.astype(np.int64)
+        classes = as_classes(y, len(y))[0]
+        labels = classes.tolist()
+        if not 1 < len(labels) <= min(_MOST_CLASSES, max(2, len(y) // 2)):
+            raise ValueError(
+                f"the target has {len(labels):,} distinct value(s) in {len(y):,} rows "
+                f"({checks.listed(labels, 5)}): it must hold a few classes, or only numbers"
+            )
+        if positive is None:
+            return cls(classes, labels[1] if len(labels) == 2 else None), y
+        named = [label for label in labels if label == positive or str(label) == positive]
+        if len(labels) != 2 or not named:
+            raise ValueError(
+                f"positive={positive!r} must be one of two classes: {checks.listed(labels)}"
+            )
+        return cls(classes, named[0]), y
+
+    @property
+    def is_binary(self) -> bool:
+        return self.positive is not None
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        """The first chooses, by default."""
+        if self.classes is None:
+            return "rmse", "mae", "r2"
+        return ("auc", "accuracy") if self.is_binary else ("accuracy",)
+
+    def loss(self, evaluation: Any, metric: str) -> float:
+        return float(getattr(evaluation, metric)) * (1 if metric in ("rmse", "mae") else -1)
+
+    def answers(self, model: Any, X: Any) -> tuple[NDArray[Any], float | None]:
+        """Predictions; or with two classes the positive one's scores, and their cut-off."""
+        if not self.is_binary:
+            return np.asarray(model.predict(X)).reshape(X.shape[0]), None
+        place = list(model.classes_).index(self.positive)
+        if hasattr(model, "predict_proba"):
+            scores, tie = np.asarray(model.predict_proba(X))[:, place], 0.5
+        elif hasattr(model, "decision_function"):
+            scores, tie = np.asarray(model.decision_function(X)) * (2 * place - 1), 0.0
+        else:
+            scores, tie = 1.0 * (np.asarray(model.predict(X)) == self.positive), 0.5
+        # A model gives a tie to its first class, and `evaluate` to the positive one.
+        return scores.astype(np.float64), float(np.nextafter(tie, 1)) if place else tie
+
+    def judge(self, y: NDArray[Any], answers: NDArray[Any], cutoff: float | None) -> Any:
+        if self.classes is None:
+            return evaluate_regression(y, answers)
+        if cutoff is None:
+            return evaluate(y, answers)
+        return evaluate(y, np.column_stack([answers, answers]), cutoff, positive=self.positive)
+
+
+def _are_amounts(y: NDArray[Any]) -> bool:
+    if y.dtype.kind not in "iuf":
+        return False
+    distinct = pd.unique(y)
+    return len(distinct) > 2 and (len(distinct) > _MOST_CODES or bool((distinct % 1).any()))

@@ -1,0 +1,138 @@
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import scipy.sparse as sp
+
+import nearkin as nk
+
+
+def counts_of(itemsets):
+    return dict(zip(itemsets.itemset, itemsets["count"], strict=True))
+
+
+def subsets(items, longest):
+    return [frozenset(s) for n in range(1, longest + 1) for s in combinations(items, n)]
+
+
+@pytest.mark.parametrize(
+    ("support", "confidence", "longest"),
+    [(0.1, 0.6, None), (0.02, 0, 3), (0.3, 1, 2), (0.5, 0.5, 1)],
+)
+def test_every_subset_counted_by_hand(target, support, confidence, longest):
+    flags = np.random.default_rng(0).random((200, 8)) < np.linspace(0.05, 1, 8)
+    counts = {s: int(flags[:, list(s)].all(axis=1).sum()) for s in subsets(range(8), longest or 8)}
+    counts = {s: count for s, count in counts.items() if count >= round(200 * support)}
+    itemsets = nk.frequent_itemsets(flags, support, longest)
+    assert counts_of(itemsets) == counts
+    assert itemsets.support.is_monotonic_decreasing
+
+    expected = {
+        (a, s - a): pytest.approx((n / 200, n / counts[a], 200 * n / counts[a] / counts[s - a]))
+        for s, n in counts.items()
+        for a in subsets(s, len(s) - 1)
+        if n / counts[a] >= confidence
+    }
+    rules = nk.association_rules(flags, support, confidence, longest)
+    assert {(a, c): tuple(rest) for a, c, *rest in rules.itertuples(index=False)} == expected
+    assert len(rules) == len(expected)
+    assert rules.lift.is_monotonic_decreasing
+
+
+def test_faceplate(textbook):
+    table = textbook("Faceplate")
+    assert len(nk.frequent_itemsets(table, 0.2)) == 13
+    rules = nk.association_rules(table, 0.2, 0.5)
+    figures = {(a, c): rest[1:] for a, c, *rest in rules.itertuples(index=False)}
+    assert len(rules) == 16
+    assert figures[frozenset({"Red", "White"}), frozenset({"Green"})] == [0.5, 2.5]
+    assert figures[frozenset({"Green"}), frozenset({"Red"})] == [1, 5 / 3]
+
+
+def test_online_retail(backend, real_data):
+    lines = pd.read_csv(real_data / "online-retail.csv.gz", dtype={"InvoiceNo": str}).query(
+        "Quantity > 0"
+    )
+    itemsets = nk.frequent_itemsets(lines, 0.005)
+    assert (len(itemsets), (itemsets.support >= 0.01).sum()) == (16_352, 1840)
+    assert itemsets["count"][0] / itemsets.support[0] == pytest.approx(20_728)
+    pd.testing.assert_frame_equal(nk.frequent_itemsets(lines[::-1], 0.005, n_jobs=1), itemsets)
+
+
+LISTS = [["b", "a", "a"], ["a"], [None], ["c", "a", "b"]]
+LONG = {"who": [7, 7, 7, 1, 3, 5, 5, 5], "what": [item for basket in LISTS for item in basket]}
+WIDE = {"a": [1, 1, 0, 1], "b": [True, False, False, True], "c": [0, np.nan, 0, 1]}
+
+
+@pytest.mark.parametrize(
+    ("baskets", "columns"),
+    [
+        (LISTS, {}),
+        (dict(enumerate(map(set, LISTS))), {}),
+        (pd.Series(LISTS), {}),
+        *((kind(data), {}) for kind in (pd.DataFrame, pa.table) for data in (LONG, WIDE)),
+        (pl.DataFrame(LONG), {}),
+        (pd.DataFrame(LONG).iloc[:, ::-1], {"item": "what"}),
+        (pd.DataFrame(LONG).assign(price=1), {"basket": "who", "item": 1}),
+        (pd.DataFrame({"Product ID": LONG["what"], "n": 1, "order_no": LONG["who"]}), {}),
+    ],
+)
+def test_each_form_of_baskets(baskets, columns):
+    expected = {frozenset("a"): 0.75, frozenset("b"): 0.5, frozenset("ab"): 0.5}
+    itemsets = nk.frequent_itemsets(baskets, 0.5, **columns)
+    assert dict(zip(itemsets.itemset, itemsets.support, strict=True)) == expected
+
+
+def test_a_stored_zero_is_no_item():
+    matrix = sp.csr_array(([1, 0, 2], [0, 1, 0], [0, 2, 3]))
+    assert counts_of(nk.frequent_itemsets(matrix, 0.1)) == {frozenset({0}): 2}
+
+
+def test_support_on_the_threshold():
+    assert len(nk.frequent_itemsets([["a"]] * 7 + [[]] * 18, 0.28)) == 1
+    assert list(nk.association_rules([["a"]] * 7 + [[]] * 18, 0.29)) == [
+        "antecedent",
+        "consequent",
+        "support",
+        "confidence",
+        "lift",
+    ]
+
+
+@pytest.mark.parametrize("max_length", [None, 8])
+def test_too_many_itemsets_are_refused(backend, max_length):
+    with pytest.raises(ValueError, match=r"min_support.*max_length"):
+        nk.frequent_itemsets(np.ones((20_000, 40), bool), 0.5, max_length)
+    assert len(nk.frequent_itemsets([range(40)] * 3, 0.5, 3)) == 40 + 780 + 9880
+
+
+def test_the_limits_are_exact(backend, monkeypatch):
+    baskets = [set(range(12)) - {lacking} for lacking in range(12)]
+    monkeypatch.setattr("nearkin.baskets.lattice.MOST_ITEMSETS", 12 + 66 + 220)
+    monkeypatch.setattr("nearkin.baskets.rules.MOST_RULES", 131)
+    assert len(nk.frequent_itemsets(baskets, 9 / 12)) == 298
+    with pytest.raises(ValueError, match="over 298 frequent"):
+        nk.frequent_itemsets(baskets, 8 / 12)
+    with pytest.raises(ValueError, match="over 131 rules"):
+        nk.association_rules(baskets, 10 / 12)
+
+
+@pytest.mark.parametrize(
+    ("baskets", "options", "message"),
+    [
+        (["milk,bread"], {}, "list or set of items, not str"),
+        ([], {}, "no baskets"),
+        (LISTS, {"min_support": 2}, "share of the baskets"),
+        (LISTS, {"min_confidence": 50}, "min_confidence"),
+        (pd.DataFrame(LONG).assign(price=2), {}, "name the two columns"),
+        (pd.DataFrame(LONG), {"item": "thing"}, "'thing' is not among"),
+        (pd.DataFrame({"order": [1, None], "item": ["a", "b"]}), {}, "row 1 .* names no basket"),
+        (pd.DataFrame({"a": [1] * 500 + [3], "b": 0}), {}, "'a' must hold only 0 and 1"),
+    ],
+)
+def test_bad_input(baskets, options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        nk.association_rules(baskets, **options)

@@ -1,0 +1,122 @@
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import nearkin as nk
+
+LOANS = Path(__file__).parents[2] / "examples" / "loans.csv"
+
+
+def test_hmeq_from_the_file_to_the_same_scores(run, real_data, tmp_path):
+    table, model = real_data / "hmeq.csv", tmp_path / "model"
+    printed = run("compare", table, "--target", "BAD", "--save", model)
+    assert (
+        float(next(row[0] for row in printed if row and row[0].startswith("AUC")).split()[1]) > 0.93
+    )
+    header, *rows = run("score", model, table)
+    assert header == ["row", "prediction", "probability_0", "probability_1"]
+    frame = pd.read_csv(table)
+    expected = nk.compare(frame, "BAD", random_state=0).best.predict_proba(frame)
+    np.testing.assert_allclose(np.array(rows, float)[:, 2:], expected, 1e-7)
+
+
+@pytest.mark.parametrize("kind", ["tree", "regression", "svm"])
+def test_a_new_file_is_read_as_the_training_file_was(run, tmp_path, kind):
+    codes = np.tile(["7", "12", "X1"], 40)
+    frame = pd.DataFrame({"code": codes, "size": np.arange(120) % 7, "y": codes == "12"})
+    frame.to_csv(tmp_path / "old.csv", index=False)
+    (tmp_path / "new.csv").write_text("Notes\n\nID;SIZE;Code\n1.10;;12\n=2;3,5;7\n")
+    run("compare", tmp_path / "old.csv", "--target", "Y", "--model", kind, "--save", tmp_path / "m")
+    rows = run("score", tmp_path / "m", tmp_path / "new.csv", "--keep", "id")
+    assert [row[:3] for row in rows] == [
+        ["row", "ID", "prediction"],
+        ["1", "1.10", "True"],
+        ["2", "'=2", "False"],
+    ]
+
+
+def test_a_bare_model_scores_too(run, tmp_path):
+    frame = pd.read_csv(LOANS)
+    model = nk.LinearRegression().fit(frame[["late_payments", "income"]], frame.amount)
+    nk.save(model, tmp_path / "m")
+    values = [float(row[1]) for row in run("score", tmp_path / "m", LOANS)[1:]]
+    np.testing.assert_allclose(values, model.predict(frame[["late_payments", "income"]]), 1e-7)
+
+
+class Tags(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.names, self.sources, self.text = set(), [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.names.add(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize(("target", "charts"), [("<i>y", 6), ("job", 2), ("amount", 2)])
+def test_text_from_the_data_stays_text(run, tmp_path, target, charts):
+    frame = pd.read_csv(LOANS)[:300].rename(columns={"loan_id": "<script>id", "default": "<i>y"})
+    frame["<i>y"] = frame["<i>y"].map({"no": "$\\bad{$\x9b2J", "yes": "=<b>1,2"})
+    frame.to_csv(table := tmp_path / "t.csv", index=False)
+    outputs = "--report", tmp_path / "r.html", "--save", tmp_path / "m"
+    printed = run("compare", table, "--target", target, "--model", "tree", *outputs)
+    assert "\x9b" not in "".join(map("".join, printed))
+    page = Tags((tmp_path / "r.html").read_text())
+    assert page.names.isdisjoint({"script", "i", "b", "link"})
+    assert "Column '<script>id' looks like a row id" in page.text
+    assert [source[:10] for source in page.sources] == ["data:image"] * charts
+    if target == "<i>y":
+        header, *rows = run("score", tmp_path / "m", table)
+        assert header[-1] == "probability_=<b>1,2"
+        assert "'=<b>1,2" in {row[1] for row in rows}
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Order;Product\n1;tea\n1;=milk\n2;tea\n3;jam\n2;=milk\n4;tea\n", []),
+        (
+            "a,b,c\n1,tea,9\n1,=milk,9\n2,tea,9\n3,jam,9\n2,=milk,9\n4,tea,9\n",
+            ["--basket-column", "a", "--item-column", "1"],
+        ),
+        ("tea,=milk,jam\n1,1,0\n1,1,\n0,0,1\n1,0,0\n", []),
+        ("tea, =milk\n\n=milk,tea,\njam\ntea\n", ["--lists"]),
+    ],
+)
+def test_rules(run, tmp_path, text, options):
+    (tmp_path / "b.csv").write_text(text)
+    assert run("rules", tmp_path / "b.csv", *options) == [
+        ["antecedent", "consequent", "support", "confidence", "lift"],
+        ["'=milk", "tea", "0.5", "1", "1.3333333"],
+        ["tea", "'=milk", "0.5", "0.66666667", "1.3333333"],
+    ]
+    assert len(run("rules", tmp_path / "b.csv", "--min-support", 0.9, *options)) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["compare", "t.csv", "--target", "nothing"], "no column 'nothing', only 'loan_id'"),
+        (["compare", "t.csv", "--target", "default", "--save", "t.csv"], "is the input file"),
+        (["compare", "t.csv", "--target", "default", "--save", "a", "--report", "a"], "two files"),
+        (["score", "t.csv", "t.csv"], "cannot load"),
+        (["score", "popular", "t.csv"], "holds a Popular"),
+        (["score", "popular", "t.csv", "-o", "popular"], "is the input file"),
+        (["rules", "t.csv"], "name the two columns"),
+    ],
+)
+def test_errors(run, capsys, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    Path("t.csv").write_bytes(LOANS.read_bytes())
+    nk.save(nk.Popular().fit(np.ones((2, 2))), "popular")
+    with pytest.raises(SystemExit, match="1"):
+        run(*arguments)
+    assert message in capsys.readouterr().err
+    assert Path("t.csv").read_bytes() == LOANS.read_bytes()
