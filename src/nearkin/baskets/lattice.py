@@ -1,6 +1,9 @@
 """The frequent itemsets of some baskets, and the way from each to its subsets."""
 
+import gc
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import count, takewhile
 from typing import Any
@@ -18,6 +21,18 @@ from .contents import Contents
 
 MOST_ITEMSETS = 5_000_000
 Places = NDArray[np.intp]
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """The cycle collector would walk all the new sets again and again, and find nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Lattice:
@@ -76,6 +91,7 @@ class Lattice:
         """Each itemset with one more item, which comes after its own and leaves it frequent."""
         return 1 + np.searchsorted(self._keys, itemsets * len(self.labels) + items)
 
+    @_without_collections()
     def as_sets(self, itemsets: Places) -> NDArray[Any]:
         """Frozensets of the items' labels, each made once."""
         is_wanted, sets = np.zeros(len(self.counts), bool), np.empty(len(self.counts), object)
