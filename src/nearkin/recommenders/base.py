@@ -1,6 +1,7 @@
 """What all recommenders share: ids, filters, cold start, ranking and saving."""
 
 import dataclasses
+import threading
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -11,13 +12,15 @@ from numpy.typing import NDArray
 
 from .._base import checks
 from .._base.runtime import running, thread_count
-from .._base.sparse import column_counts, refuse_zeros_for_blanks
+from .._base.sparse import refuse_zeros_for_blanks
 from .._base.storage import Arrays, Saveable
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Indices, Job, Ranker, Reals, Rows
 from . import saving
 from .baseline import Baseline
+from .catalogue import Catalogue
 from .lookup import UNKNOWN, IdIndex, as_ids, is_one_id
+from .merging import Change
 from .rating_ranking import RatingRanking
 from .ratings import Ratings
 from .results import Recommendations
@@ -26,11 +29,20 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Mask = NDArray[np.bool_]
+_UPDATING = threading.Lock()  # or of two updates at once, one would be lost
 
 
 def is_binary(ratings: Ratings) -> bool:
     """Whether the data say only who has what, as a plain matrix of ones does too."""
     return ratings.binary or bool(np.all(ratings.matrix.data == 1))
+
+
+def as_ratings(ratings: Any) -> Ratings:
+    if isinstance(ratings, Ratings):
+        return ratings
+    converted = Ratings(ratings)
+    refuse_zeros_for_blanks(Rows.of(converted.matrix), "Ratings(X) takes them as ratings")
+    return converted
 
 
 class Profiles(NamedTuple):
@@ -61,18 +73,25 @@ class Recommender(Saveable):
     def fit(self, ratings: Any) -> Self:
         """Learn from `Ratings`, or from anything that `Ratings(...)` takes. Rows are users."""
         self._check_parameters()
-        if not isinstance(ratings, Ratings):
-            ratings = Ratings(ratings)
-            refuse_zeros_for_blanks(Rows.of(ratings.matrix), "Ratings(X) takes them as ratings")
+        ratings = as_ratings(ratings)
         if len(ratings) == 0:
             raise ValueError("there are no ratings to fit")
-        with running("Finding neighbours", self.n_jobs) as job:
-            learned = self._learn(ratings, job)
-        fitted = type(self).__new__(type(self))
-        fitted.__dict__ = {**self.__getstate__(), "ratings_": ratings, **learned}
-        fitted._get_ready()
-        # One assignment: the model is never half fitted, and keeps nothing of an earlier fit.
-        self.__dict__ = fitted.__dict__
+        with running("Fitting", self.n_jobs) as job:
+            self._become({"ratings_": ratings, **self._learn(ratings, job)}, ready=True)
+        return self
+
+    def update(self, ratings: Any) -> Self:
+        """Add or change ratings, users and items, and end where a fit of all of them would.
+
+        Of two ratings of one pair the new one stands, unless both have times and it is earlier.
+        Other threads see the old model until the new one is whole.
+        """
+        more = as_ratings(ratings)
+        with _UPDATING, running("Updating", self.n_jobs) as job:
+            old = self._snapshot()
+            old._check_parameters()
+            change = Change.of(old._ratings, more, Job(job.threads))
+            self._become({"ratings_": change.ratings, **old._relearn(change, job)})
         return self
 
     def predict(self, users: Any, items: Any) -> Doubles:
@@ -158,6 +177,47 @@ class Recommender(Saveable):
             {self._similar_noun: index.ids[places[best]], "similarity": scores[best]}
         )
 
+    def explain(self, user: Any, item: Any) -> "pd.DataFrame":
+        """The user's items, or the neighbours, behind an item's score, the weightiest first.
+
+        `contribution` sums to the score of `recommend`. An item without positive evidence, which
+        is recommended only for its popularity, has no rows.
+        """
+        import pandas as pd
+
+        self = self._snapshot()
+        row, place = self._users.place(user), self._items.place(item)
+        if place == UNKNOWN:
+            raise ValueError(f"the model knows no item {item!r}")
+        terms = self._terms(row, place)
+        contributions = terms["contribution"]
+        order = np.argsort(-contributions, kind="stable")[: None if contributions.sum() > 0 else 0]
+        return pd.DataFrame({name: column[order] for name, column in terms.items()})
+
+    def _terms(self, row: int, item: int) -> dict[str, NDArray[Any]]:
+        sources, weights = self._sources(), self._profiles.weights
+        of_item = slice(*sources.starts[item : item + 2])
+        of_user = slice(0) if row == UNKNOWN else slice(*weights.starts[row : row + 2])
+        shared, first, second = np.intersect1d(
+            sources.indices[of_item], weights.indices[of_user], True, return_indices=True
+        )
+        factors = sources.values[of_item][first], weights.values[of_user][second]
+        similarities, ratings = factors if self._similar_noun == "item" else factors[::-1]
+        return {
+            self._similar_noun: self._similar_index.ids[shared],
+            "similarity": similarities,
+            "rating": ratings,
+            "contribution": similarities.astype(np.float64) * ratings,
+        }
+
+    def _become(self, state: dict[str, Any], ready: bool = False) -> None:
+        fitted = type(self).__new__(type(self))
+        fitted.__dict__ = {**self._parameters(), **state}
+        if ready:
+            fitted._get_ready()
+        # One assignment: the model is never half fitted, and keeps nothing of an earlier fit.
+        self.__dict__ = fitted.__dict__
+
     def _snapshot(self) -> Self:
         """The model as it is now. A fit on another thread replaces the state and leaves this be."""
         model = object.__new__(type(self))
@@ -184,6 +244,10 @@ class Recommender(Saveable):
     @abstractmethod
     def _neighbours(self, place: int) -> tuple[Indices, Reals]:
         """The places of one id's neighbours, rising, and their similarities."""
+
+    def _relearn(self, change: Change, job: Job) -> dict[str, Any]:
+        """The same after a change to the ratings."""
+        return self._learn(change.ratings, job)
 
     def _get_ready(self) -> None:
         """Derive now what is cheap beside the fit and would hold up the first request."""
@@ -281,22 +345,28 @@ class Recommender(Saveable):
                     raise ValueError(f"the rating of item {item!r}, {value}, is too large")
         else:
             ids = as_ids(ratings)
-            values = [self._rating_range[1]] * len(ids)
+            values = [self._catalogue.range[1]] * len(ids)
         places, firsts = np.unique(self._items.places(ids), return_index=True)
         known = places != UNKNOWN
-        given = np.array(values, self._history.values.dtype)[firsts[known]]
+        given = np.array(values, self._catalogue.dtype)[firsts[known]]
         if self._is_binary:
             given[:] = 1
         return Rows(np.array([0, len(given)]), places[known], given, len(self._items.ids))
 
     def _clipped(self, predictions: Doubles) -> Doubles:
-        lowest, highest = (0, 1) if self._is_binary else self._rating_range
+        lowest, highest = (0, 1) if self._is_binary else self._catalogue.range
         return np.clip(predictions, lowest, highest) if self.clip else predictions
 
     # Derived on first use.
 
     @property
     def _ratings(self) -> Ratings:
+        if "catalogue_" in self.__dict__:
+            raise ValueError(
+                "this model was fitted on Dask and holds no user's history: use "
+                "nk.distributed.recommend for known users, recommend_for({item: rating}) for one "
+                "history, nk.distributed.fit to learn from more, or fit on one machine"
+            )
         if "ratings_" not in self.__dict__:
             raise ValueError(f"this {type(self).__name__} is not fitted yet: call fit(ratings)")
         return self.ratings_
@@ -307,7 +377,7 @@ class Recommender(Saveable):
 
     @cached_property
     def _items(self) -> IdIndex:
-        return IdIndex(self._ratings.items, "item")
+        return IdIndex(self._catalogue.items, "item")
 
     @property
     def _quiet_job(self) -> Job:
@@ -318,8 +388,12 @@ class Recommender(Saveable):
         return self._users if self._similar_noun == "user" else self._items
 
     @cached_property
+    def _catalogue(self) -> Catalogue:
+        return vars(self).get("catalogue_") or Catalogue.of(self._ratings)
+
+    @property
     def _is_binary(self) -> bool:
-        return is_binary(self._ratings)
+        return self._catalogue.binary
 
     @cached_property
     def _history(self) -> Rows:
@@ -330,16 +404,12 @@ class Recommender(Saveable):
         return Profiles(self._history, self._known_weights())
 
     @cached_property
-    def _rating_range(self) -> tuple[float, float]:
-        return float(self._history.values.min()), float(self._history.values.max())
-
-    @cached_property
     def _baseline(self) -> Baseline:
         return self._fit_baseline()
 
-    @cached_property
+    @property
     def _popularity(self) -> NDArray[np.int64]:
-        return column_counts(self._history)
+        return self._catalogue.popularity
 
     @cached_property
     def _by_popularity(self) -> Indices:
@@ -362,11 +432,16 @@ class Recommender(Saveable):
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
     def _to_saved(self) -> tuple[dict[str, Any], Arrays]:
+        if "catalogue_" in vars(self):
+            return {"parameters": self._parameters()}, saving.catalogue_to_arrays(self._catalogue)
         facts = {"parameters": self._parameters(), "binary": self._ratings.binary}
         return facts, saving.ratings_to_arrays(self._ratings)
 
     @classmethod
     def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
         model = cls(**facts["parameters"])
-        vars(model)["ratings_"] = saving.ratings_from_arrays(arrays, bool(facts["binary"]))
+        if "popularity" in arrays:
+            vars(model)["catalogue_"] = saving.catalogue_from_arrays(arrays)
+        else:
+            vars(model)["ratings_"] = saving.ratings_from_arrays(arrays, bool(facts["binary"]))
         return model

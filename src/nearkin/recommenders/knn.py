@@ -124,7 +124,7 @@ class _KNN(Recommender):
         model = super()._from_saved(facts, arrays)
         size = len(model._similar_index.ids)
         similarity = saving.matrix_from_arrays("similarity", arrays, (size, size))
-        if similarity.dtype != model.ratings_.matrix.dtype:
+        if similarity.dtype != model._catalogue.dtype:
             raise ValueError("its similarities and its ratings differ in precision")
         vars(model)["similarity_"] = _read_only(similarity)
         return model

@@ -50,7 +50,7 @@ class IdIndex:
     def place(self, one: Any) -> int:
         if self._text:
             if not isinstance(one, str):
-                raise self._wrong_type(one)
+                raise self.wrong_type(one)
             return self._text_places.get(one, UNKNOWN)
         if type(one) is not int:
             one = self._as_integer(one)
@@ -93,9 +93,9 @@ class IdIndex:
         # pandas holds integers as floats in a column with blanks.
         if isinstance(one, float | np.floating) and abs(float(one)) < 2**53 and one == int(one):
             return int(one)
-        raise self._wrong_type(one)
+        raise self.wrong_type(one)
 
-    def _wrong_type(self, one: object) -> TypeError:
+    def wrong_type(self, one: object) -> TypeError:
         return TypeError(
             f"this model's {self._noun} ids are {'text' if self._text else 'integers'} such as "
             f"{self._first!r}, but got {one!r} ({type(one).__name__})"

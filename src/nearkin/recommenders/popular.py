@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base import checks
 from .._kernels.protocol import Indices, Job, Reals, Rows
@@ -49,6 +50,12 @@ class Popular(Recommender):
     def _neighbours(self, place: int) -> tuple[Indices, Reals]:
         others = np.delete(np.arange(len(self._popularity), dtype=np.int32), place)
         return others, self._popularity[others] / self._history.height
+
+    def _terms(self, row: int, item: int) -> dict[str, NDArray[Any]]:
+        entries = np.flatnonzero(self._history.indices == item)
+        users = np.searchsorted(self._history.starts, entries, side="right") - 1
+        ratings, ones = self._history.values[entries], np.ones(len(users))
+        return {"user": self._users.ids[users], "rating": ratings, "contribution": ones}
 
     def _from_evidence(self, users: Any, places: Indices, scores: Reals) -> Recommendations:
         counts = self._popularity[places].astype(np.float64)

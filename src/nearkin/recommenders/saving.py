@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._base.sparse import check_finite, checked_rows
 from .._base.storage import Arrays
+from .catalogue import Catalogue
 from .ratings import Ratings
 
 
@@ -33,14 +34,35 @@ def ratings_to_arrays(ratings: Ratings) -> dict[str, NDArray[Any]]:
 
 def ratings_from_arrays(arrays: Arrays, binary: bool) -> Ratings:
     users, items, times = arrays["users"], arrays["items"], arrays.get("times")
-    for ids in (users, items):
-        if (
-            ids.ndim != 1
-            or ids.dtype not in (np.int64, np.uint64, object)
-            or np.any(ids[:-1] >= ids[1:])
-        ):
-            raise ValueError("its ids are not sorted integers or text")
+    _check_ids(users)
+    _check_ids(items)
     matrix = matrix_from_arrays("ratings", arrays, (len(users), len(items)))
     if matrix.nnz == 0 or (times is not None and times.shape != (matrix.nnz,)):
         raise ValueError("its ratings are missing, or do not fit their times")
     return Ratings._assemble(matrix, users, items, binary, times)
+
+
+def catalogue_to_arrays(catalogue: Catalogue) -> dict[str, NDArray[Any]]:
+    return catalogue._asdict()
+
+
+def catalogue_from_arrays(arrays: Arrays) -> Catalogue:
+    items, popularity, ends = catalogue = Catalogue(*(arrays[name] for name in Catalogue._fields))
+    _check_ids(items)
+    is_range = (
+        ends.shape == (2,) and ends.dtype in (np.float32, np.float64) and np.isfinite(ends).all()
+    )
+    if not (
+        is_range and len(items) and popularity.shape == items.shape and popularity.dtype == np.int64
+    ):
+        raise ValueError("its items do not fit their counts and range")
+    return catalogue
+
+
+def _check_ids(ids: NDArray[Any]) -> None:
+    if (
+        ids.ndim != 1
+        or ids.dtype not in (np.int64, np.uint64, object)
+        or np.any(ids[:-1] >= ids[1:])
+    ):
+        raise ValueError("its ids are not sorted integers or text")
