@@ -17,7 +17,7 @@ from .runtime import job_for_cells
 from .storage import Arrays
 
 UNSEEN = -1
-_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +37,13 @@ class Columns:
         return np.array([labels is not None for labels in self.categories])
 
     @classmethod
-    def fit(cls, table: Any, nominal: Iterable[str | int] | None = None) -> tuple[Self, Reals]:
+    def fit(
+        cls, table: Any, nominal: Iterable[str | int] | None = None, names: list[str] | None = None
+    ) -> tuple[Self, Reals]:
         """Text and category columns are nominal, and so are those named or numbered."""
-        names = _names(table)
-        declared = _declared(nominal, names)
+        names = names or names_of(table)
+        places = set(places_of("nominal", nominal, names))
+        declared = [place in places for place in range(len(names))]
         categories: list[NDArray[Any] | None]
         if is_plain(table) and not any(declared):
             categories, values = [None] * len(names), _plain_matrix(table, names)
@@ -52,7 +55,7 @@ class Columns:
 
     @classmethod
     def numeric(cls, table: NDArray[Any]) -> Self:
-        return cls(_names(table), [None] * table.shape[1], table.dtype == np.float32)
+        return cls(names_of(table), [None] * table.shape[1], table.dtype == np.float32)
 
     def encode(self, table: Any) -> Reals:
         if self.all_numeric and is_plain(table):
@@ -114,29 +117,32 @@ class _Column(NamedTuple):
         return spread
 
 
-def _names(table: Any) -> list[str]:
+def names_of(table: Any) -> list[str]:
     given = column_names(table) or [f"x{column}" for column in range(table.shape[1])]
     return [str(name) for name in given]
 
 
-def _declared(nominal: Iterable[str | int] | None, names: list[str]) -> list[bool]:
-    declared = [False] * len(names)
-    if nominal is None:
-        return declared
-    if isinstance(nominal, str) or not isinstance(nominal, Iterable):
-        raise TypeError(f"nominal must be a list of column names or positions, not {nominal!r}")
-    for column in nominal:
+def places_of(parameter: str, columns: Iterable[str | int] | None, names: list[str]) -> list[int]:
+    """The positions of the columns that a parameter names or numbers."""
+    if columns is None:
+        return []
+    if isinstance(columns, str) or not isinstance(columns, Iterable):
+        raise TypeError(f"{parameter} must be a list of column names or positions, not {columns!r}")
+    places = []
+    for column in columns:
         if isinstance(column, bool) or not isinstance(column, str | Integral):
-            raise TypeError(f"nominal must hold column names or positions, not {column!r}")
+            raise TypeError(f"{parameter} must hold column names or positions, not {column!r}")
         if isinstance(column, str):
             if column not in names:
-                raise ValueError(f"nominal names {column!r}, which is not a column of X")
-            declared[names.index(column)] = True
+                raise ValueError(f"{parameter} names {column!r}, which is not a column of X")
+            places.append(names.index(column))
         elif -len(names) <= column < len(names):
-            declared[column] = True
+            places.append(int(column) % len(names))
         else:
-            raise ValueError(f"nominal has the position {column}, but X has {len(names)} columns")
-    return declared
+            raise ValueError(
+                f"{parameter} has the position {column}, but X has {len(names)} columns"
+            )
+    return places
 
 
 def _as_fitted(column: _Column, fitted: NDArray[Any] | None, name: str) -> NDArray[Any]:
@@ -205,7 +211,7 @@ def _read(table: Any, names: list[str], nominal: list[bool]) -> Iterator[_Column
         import narwhals as nw
 
         frame = nw.from_native(table, eager_only=True)
-        columns = map(_from_narwhals, frame.iter_columns(), names, nominal)
+        columns = map(from_narwhals, frame.iter_columns(), names, nominal)
     for column, name in zip(columns, names, strict=True):
         if column.labels is not None and column.labels.dtype.kind == "f":
             _refuse_infinity(column.numbers()[:, None], [name])
@@ -229,7 +235,7 @@ def _from_objects(cells: NDArray[Any], name: str, nominal: bool, parse: bool) ->
     present = ~pd.isna(cells)
     known = cells[present]
     types = set(map(type, known))
-    if any(issubclass(kind, _TIMES) for kind in types):
+    if any(issubclass(kind, TIMES) for kind in types):
         raise _time_error(name)
     if any(issubclass(kind, complex | np.complexfloating) for kind in types):
         raise _complex_error(name)
@@ -264,7 +270,7 @@ def _from_pandas(series: Any, name: str, nominal: bool) -> _Column:
     return _from_objects(series.to_numpy(object), name, nominal, parse=False)
 
 
-def _from_narwhals(series: Any, name: str, nominal: bool) -> _Column:
+def from_narwhals(series: Any, name: str, nominal: bool) -> _Column:
     import narwhals as nw
 
     dtype = series.dtype
@@ -273,7 +279,7 @@ def _from_narwhals(series: Any, name: str, nominal: bool) -> _Column:
     if dtype == nw.Categorical and series.implementation.is_pyarrow():  # may hold numbers
         native = series.to_native()
         plain = nw.from_native(native.cast(native.type.value_type), series_only=True)
-        return _from_narwhals(plain, name, nominal=True)
+        return from_narwhals(plain, name, nominal=True)
     if series.null_count() == len(series):
         nominal = nominal or dtype in (nw.String, nw.Categorical, nw.Enum)
         return _from_array(np.full(len(series), np.nan, np.float32), name, nominal)
