@@ -1,5 +1,7 @@
 import json
 import stat
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,8 @@ import pytest
 import safetensors.numpy
 import scipy.sparse as sp
 from reference import skewed
+from sklearn import decomposition
+from sklearn.pipeline import Pipeline, make_pipeline
 
 import nearkin as nk
 
@@ -109,3 +113,53 @@ def test_mistakes_are_named(saved, tmp_path):
         nk.save(nk.load(saved), tmp_path / "nowhere" / "m")
     with pytest.raises(FileNotFoundError):
         nk.load(tmp_path / "nothing")
+
+
+LOANS = pd.DataFrame({"debt": [1, 5, np.nan, 2, 7, 3], "job": ["a", "b", "b", None, "c", "a"]})
+BAD = ["no", "yes", "yes", "no", "yes", "no"]
+
+
+def test_a_nested_pipeline_comes_back(tmp_path):
+    inner = Pipeline([("prepare", nk.Preprocessor()), ("skip", "passthrough"), ("pca", nk.PCA(2))])
+    model = Pipeline([("inner", inner), ("none", None), ("knn", nk.KNeighborsClassifier(3))])
+    nk.save(model.set_output(transform="pandas").fit(LOANS, BAD), tmp_path / "m")
+    again = nk.load(tmp_path / "m")
+    assert repr(again) == repr(model)
+    pd.testing.assert_frame_equal(again[0].transform(LOANS), model[0].transform(LOANS))
+    np.testing.assert_array_equal(again.predict_proba(LOANS), model.predict_proba(LOANS))
+
+
+def test_a_foreign_step_is_named_before_anything_is_written(tmp_path):
+    model = Pipeline([("inner", make_pipeline(nk.Preprocessor(), decomposition.PCA()))]).fit(LOANS)
+    with pytest.raises(TypeError, match=r"not PCA from sklearn \(the step 'inner__pca'\)"):
+        nk.save(model, tmp_path / "m")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda header, _: header["facts"]["steps"][0][1].update(model="eval"), "no model 'eval'"),
+        (lambda _, arrays: arrays["0/kept"].put(1, 2), "rising positions"),
+        (lambda _, arrays: arrays["0/groups.1"].put(0, 9), "do not fit their labels"),
+        (lambda _, arrays: arrays["0/edges.0"].put(0, 99), "not in order"),
+        (lambda _, arrays: arrays["0/scale_"].fill(0), "scales are damaged"),
+    ],
+)
+def test_a_damaged_pipeline_is_refused(tmp_path, change, reason):
+    nk.save(make_pipeline(nk.Preprocessor(bins=2)).fit(LOANS), tmp_path / "m")
+    rewrite(tmp_path / "m", change)
+    with pytest.raises(ValueError, match=f"cannot load .*{reason}"):
+        nk.load(tmp_path / "m")
+
+
+def test_a_file_without_output_settings_loads(tmp_path):
+    nk.save(nk.PCA(1).fit([[0], [2]]), tmp_path / "m")
+    rewrite(tmp_path / "m", lambda header, _: header["facts"].pop("output"))
+    assert nk.load(tmp_path / "m").transform([[3]]).tolist() == [[2]]
+
+
+def test_a_recommender_is_saved_without_scikit_learn(saved):
+    code = "import sys, nearkin as nk; p = sys.argv[1]; nk.save(nk.load(p), p); print(*sys.modules)"
+    run = subprocess.run([sys.executable, "-c", code, saved], capture_output=True, check=True)
+    assert b"sklearn" not in run.stdout

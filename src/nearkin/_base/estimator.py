@@ -71,7 +71,9 @@ class Estimator(BaseEstimator, Saveable):  # type: ignore[misc]
                 dates[name] = [value.isoformat() for value in arrays.pop(name)]
             elif array.dtype.kind not in "biufmMU" and not all(isinstance(v, str) for v in array):
                 raise TypeError(f"save cannot hold {name} such as {array[0]!r}; pickle can")
-        return {"parameters": parameters, "fitted": fitted, "dates": dates}, arrays
+        output = vars(self).get("_sklearn_output_config", {})  # what `set_output` was told
+        facts = {"parameters": parameters, "fitted": fitted, "dates": dates, "output": output}
+        return facts, arrays
 
     @classmethod
     def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
@@ -81,6 +83,8 @@ class Estimator(BaseEstimator, Saveable):  # type: ignore[misc]
         for name, value in {**facts["fitted"], **arrays}.items():
             if name.endswith("_") and not name.startswith("_"):
                 setattr(model, name, value)
+        if output := facts.get("output"):
+            model.set_output(**output)
         model._restore(arrays)
         return model
 

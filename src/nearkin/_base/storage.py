@@ -3,15 +3,19 @@
 import importlib
 import json
 import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from sklearn.pipeline import Pipeline
 
 FORMAT = 1
 Arrays = Mapping[str, NDArray[Any]]
@@ -29,15 +33,16 @@ class Saveable(ABC):
         """The model again. The file may be damaged, so this checks all that a kernel will trust."""
 
 
-def save(model: Saveable, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model to one file. If that fails, an older file at `path` stays whole."""
+def save(model: "Saveable | Pipeline", path: str | os.PathLike[str]) -> None:
+    """Write a fitted model, or a pipeline of them, to one file.
+
+    If that fails, an older file at `path` stays whole.
+    """
     from safetensors import SafetensorError
     from safetensors.numpy import save_file
 
-    kind = type(model).__name__
-    if _model_class(kind) is not type(model):
-        raise TypeError(f"save takes one of nearkin's models, not {kind}; pickle takes any object")
-    facts, arrays = model._to_saved()
+    _refuse_foreign(model)
+    description, arrays = _take_apart(model)
     tensors: dict[str, NDArray[Any]] = {}
     types: dict[str, str] = {}  # of the arrays that safetensors has no type for
     for name, array in arrays.items():
@@ -49,7 +54,7 @@ def save(model: Saveable, path: str | os.PathLike[str]) -> None:
             tensors[name] = array.astype(np.int64)
         else:
             tensors[name] = np.ascontiguousarray(array)  # safetensors ignores strides
-    header = {"format": FORMAT, "model": kind, "facts": facts, "types": types}
+    header = {"format": FORMAT, **description, "types": types}
     with replacing(path) as draft:
         try:
             save_file(tensors, draft, {"nearkin": json.dumps(header, default=np.generic.item)})
@@ -75,9 +80,7 @@ def load(path: str | os.PathLike[str]) -> Any:
                 arrays[name] = text if kind == "text" else text.astype(str)
             else:
                 arrays[name] = arrays[name].view(kind)
-        if (model_class := _model_class(header["model"])) is None:
-            raise ValueError(f"this nearkin has no model {header['model']!r}")
-        return model_class._from_saved(header["facts"], arrays)
+        return _put_together(header, arrays)
     except (SafetensorError, AttributeError, LookupError, TypeError, ValueError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"cannot load {os.fspath(path)} as a nearkin model: {reason}") from error
@@ -109,6 +112,62 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _is_pipeline(model: object) -> bool:
+    module = sys.modules.get("sklearn.pipeline")  # whoever holds a pipeline has imported it
+    return module is not None and type(model) is module.Pipeline
+
+
+def _is_skipped(step: object) -> bool:
+    return step is None or (isinstance(step, str) and step == "passthrough")
+
+
+def _refuse_foreign(model: Any, steps: tuple[str, ...] = ()) -> None:
+    kind = type(model)
+    if _is_pipeline(model):
+        for name, step in model.steps:
+            if not _is_skipped(step):
+                _refuse_foreign(step, (*steps, name))
+    elif _model_class(kind.__name__) is not kind:
+        package = kind.__module__.partition(".")[0]  # scikit-learn has namesakes of our models
+        origin = "" if package == "builtins" else f" from {package}"
+        place = f" (the step {'__'.join(steps)!r})" if steps else ""
+        raise TypeError(
+            f"save takes nearkin's models and pipelines of them, not {kind.__name__}{origin}"
+            f"{place}; pickle takes any object"
+        )
+
+
+def _take_apart(model: Any) -> tuple[dict[str, Any], Arrays]:
+    """The arrays of a pipeline's step have its position and a slash before their names."""
+    if not _is_pipeline(model):
+        facts, own = model._to_saved()
+        return {"model": type(model).__name__, "facts": facts}, own
+    steps = []
+    arrays: dict[str, NDArray[Any]] = {}
+    for place, (name, step) in enumerate(model.steps):
+        description, own = (step, {}) if _is_skipped(step) else _take_apart(step)
+        steps.append([name, description])
+        arrays |= {f"{place}/{key}": array for key, array in own.items()}
+    facts = {"steps": steps, "transform_input": model.transform_input, "verbose": model.verbose}
+    return {"model": "Pipeline", "facts": facts}, arrays
+
+
+def _put_together(description: dict[str, Any], arrays: Arrays) -> Any:
+    kind, facts = description["model"], description["facts"]
+    if kind != "Pipeline":
+        if (model_class := _model_class(kind)) is None:
+            raise ValueError(f"this nearkin has no model {kind!r}")
+        return model_class._from_saved(facts, arrays)
+    from sklearn.pipeline import Pipeline
+
+    steps = []
+    for place, (name, step) in enumerate(facts["steps"]):
+        prefix = f"{place}/"
+        own = {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}
+        steps.append((name, step if _is_skipped(step) else _put_together(step, own)))
+    return Pipeline(steps, transform_input=facts["transform_input"], verbose=facts["verbose"])
 
 
 def _model_class(name: str) -> type[Saveable] | None:
