@@ -18,7 +18,7 @@ POPULAR = np.argsort(np.isnan(X).sum(0), kind="stable")
 each_ranking = pytest.mark.parametrize("by", ["evidence", "rating"])
 
 
-@pytest.fixture(params=[nk.ItemKNN, nk.UserKNN, nk.Popular])
+@pytest.fixture(params=[nk.ItemKNN, nk.UserKNN, nk.EASE, nk.Popular])
 def kind(request, backend):
     return request.param
 
