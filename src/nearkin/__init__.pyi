@@ -21,6 +21,7 @@ from .networks.perceptron import Perceptron as Perceptron
 from .networks.som import SelfOrganizingMap as SelfOrganizingMap
 from .preparation.splitting import split as split
 from .preparation.preprocessor import Preprocessor as Preprocessor
+from .recommenders.ease import EASE as EASE
 from .recommenders.knn import ItemKNN as ItemKNN
 from .recommenders.knn import UserKNN as UserKNN
 from .recommenders.popular import Popular as Popular
