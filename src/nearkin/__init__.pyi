@@ -1,3 +1,4 @@
+from . import distributed as distributed
 from . import plot as plot
 from ._base.runtime import info as info
 from ._base.runtime import progress as progress
@@ -20,6 +21,7 @@ from .networks.models import MLPRegressor as MLPRegressor
 from .networks.perceptron import Perceptron as Perceptron
 from .networks.som import SelfOrganizingMap as SelfOrganizingMap
 from .preparation.splitting import split as split
+from .preparation.merger import CategoryMerger as CategoryMerger
 from .preparation.preprocessor import Preprocessor as Preprocessor
 from .recommenders.ease import EASE as EASE
 from .recommenders.knn import ItemKNN as ItemKNN

@@ -34,7 +34,7 @@ class Columns:
 
     @property
     def nominal(self) -> NDArray[np.bool_]:
-        return np.array([labels is not None for labels in self.categories])
+        return np.array([labels is not None for labels in self.categories], bool)
 
     @classmethod
     def fit(
