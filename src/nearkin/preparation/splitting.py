@@ -47,7 +47,11 @@ def split(
     """
     if hasattr(type(data), "collect"):
         raise TypeError("data is a lazy frame: call its collect() first")
-    if not (shape := getattr(data, "shape", None)) or hasattr(type(data), "users"):
+    if hasattr(type(data), "split_last"):
+        raise TypeError(
+            "split takes tables, not Ratings: use their own split, split_last, split_at or folds"
+        )
+    if not (shape := getattr(data, "shape", None)):
         raise TypeError(
             f"split takes a frame, an array or a sparse matrix, not {type(data).__name__}"
             + (": split its to_frame() instead" if hasattr(data, "to_frame") else "")

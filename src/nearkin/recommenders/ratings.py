@@ -1,6 +1,7 @@
 """Who rated what: the data that every recommender is fitted to."""
 
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._base.sparse import owned_csr
+from . import splits
 from .columns import Column, Request, has_usual_name
 from .tabular import Parts, from_long, from_wide
 
@@ -141,6 +143,33 @@ class Ratings:
             columns["time"] = self.times
         return pd.DataFrame(columns)
 
+    def split(self, test_size: float = 0.2, random_state: Any = None) -> tuple[Self, Self]:
+        """(train, test), with this share of the ratings, or this many, drawn for the test.
+
+        Here and in the other splits, a part has only the users and items with a rating in it.
+        """
+        return self._divided(splits.at_random(len(self), test_size, random_state))
+
+    def split_last(self, n: int = 1) -> tuple[Self, Self]:
+        """(train, test), with each user's latest `n` ratings held out, but never all of them.
+
+        A fixed draw orders the ratings of one time. Those without a time stay in training.
+        """
+        return self._divided(splits.latest(self._parts(), n))
+
+    def split_at(self, date: Any) -> tuple[Self, Self]:
+        """(train, test): the ratings before `date`, or without a time, and those from then on.
+
+        `date` is text, a date, a datetime or a number, in UTC unless it has a zone. Where only one
+        of it and the times is a number, that number is Unix time.
+        """
+        return self._divided(splits.since(self._parts(), date))
+
+    def folds(self, k: int = 5, random_state: Any = None) -> Iterator[tuple[Self, Self]]:
+        """`k` random pairs (train, test), made one at a time. Each rating is in one test part."""
+        numbers = splits.fold_numbers(len(self), k, random_state)
+        return (self._divided(numbers == fold) for fold in range(k))
+
     def __len__(self) -> int:
         """The number of ratings."""
         return int(self.matrix.nnz)
@@ -166,6 +195,10 @@ class Ratings:
         ratings = cls.__new__(cls)
         ratings.__setstate__(Parts(matrix, users, items, binary, times))
         return ratings
+
+    def _divided(self, held_out: splits.Mask) -> tuple[Self, Self]:
+        train, test = splits.divided(self._parts(), held_out)
+        return self._assemble(*train), self._assemble(*test)
 
     def _parts(self) -> Parts:
         return Parts(self.matrix, self.users, self.items, self.binary, self.times)
