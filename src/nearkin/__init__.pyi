@@ -24,12 +24,14 @@ from .preparation.splitting import split as split
 from .preparation.merger import CategoryMerger as CategoryMerger
 from .preparation.preprocessor import Preprocessor as Preprocessor
 from .recommenders.ease import EASE as EASE
+from .recommenders.evaluation import evaluate_recommender as evaluate_recommender
 from .recommenders.knn import ItemKNN as ItemKNN
 from .recommenders.knn import UserKNN as UserKNN
 from .recommenders.popular import Popular as Popular
 from .recommenders.ratings import Ratings as Ratings
 from .recommenders.results import Recommendations as Recommendations
 from .recommenders.similarity import pairwise_similarity as pairwise_similarity
+from .recommenders.tuning import tune_recommender as tune_recommender
 from .regression.comparisons import break_test as break_test
 from .regression.comparisons import lr_test as lr_test
 from .regression.linear import LinearRegression as LinearRegression
