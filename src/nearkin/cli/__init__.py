@@ -22,6 +22,7 @@ def main(arguments: list[str] | None = None) -> None:
     for command in (
         recommenders.recommend,
         recommenders.similar,
+        recommenders.evaluate,
         tables.compare,
         tables.score,
         baskets.rules,
