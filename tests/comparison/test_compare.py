@@ -96,6 +96,20 @@ def test_the_positive_class_turns_the_rates_and_not_the_auc():
     assert (turned.auc, turned.sensitivity) == pytest.approx((usual.auc, usual.specificity))
 
 
+@pytest.mark.parametrize(
+    ("rare", "common", "positive"), [("late", "on time", "late"), ("No", "Yes", "Yes"), (0, 1, 1)]
+)
+def test_the_class_of_interest_is_the_rare_one_unless_the_labels_say(rare, common, positive):
+    y = LOANS.default.map({"yes": rare, "no": common})
+    assert nk.compare(LOANS[["amount"]], y, "baseline").test.positive == positive
+
+
+def test_the_report_writes_large_deciles_in_full(tmp_path):
+    y = np.arange(60_000) % 2
+    nk.compare(np.zeros((60_000, 1)), y, "baseline").report(tmp_path / "r.html")
+    assert (tmp_path / "r.html").read_text().count("<td>1,200.00</td>") == 10
+
+
 class Broken(ClassifierMixin, BaseEstimator):
     def fit(self, X, y):
         raise RuntimeError("out of\nluck")
@@ -104,7 +118,7 @@ class Broken(ClassifierMixin, BaseEstimator):
 
 
 def test_any_estimator_joins_and_a_failure_shows_its_reason(result):
-    own = make_pipeline(nk.Preprocessor(drop=["default", "loan_id"]), GaussianNB())
+    own = make_pipeline(nk.Preprocessor(drop=["loan_id"]), GaussianNB())
     models = ["regression", Broken(), GaussianNB(), own, RidgeClassifier()]
     table = nk.compare(LOANS, "default", models, random_state=0).table
     assert table.note.to_dict()["Broken"] == "failed: out of luck"
@@ -138,6 +152,80 @@ def test_suspect_columns_are_pointed_out():
     assert "'tax' alone gives" in with_tax.notes[-1]
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize("by_name", [True, False])
+def test_no_model_sees_the_target_or_what_is_dropped(frame, by_name):
+    table = frame(LOANS)
+    y = "default" if by_name else table["default"]
+    own = make_pipeline(nk.Preprocessor(), GaussianNB())
+    for model in (own, "tree"):
+        result = nk.compare(
+            table, y, model, drop=["loan_id"], nominal=["late_payments"], random_state=0
+        )
+        assert list(result.best.feature_names_in_) == list(LOANS.columns[1:-1])
+        assert 0.65 < result.test.auc < 0.9
+        assert len(result.best.predict(table)) == 1500
+    assert "late_payments" in result.best[0].transform(LOANS).select_dtypes("category")
+
+
+def test_a_tree_for_a_rare_class_still_ranks():
+    x = np.arange(2000) % 10
+    y = np.random.default_rng(0).random(2000) < np.where(x < 2, 0.4, 0.02)  # never the likelier
+    result = nk.compare(x[:, None], y, "tree", random_state=0)
+    test = result.parts["test"]
+    assert result.test.auc == pytest.approx(roc_auc_score(y[test], x[test] < 2), abs=0.02)
+
+
+def test_trees_do_not_learn_rare_categories_by_heart():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"street": rng.integers(0, 300, 800).astype(str), "x": rng.random(800)})
+    result = nk.compare(table, table.x + rng.normal(0, 0.1, 800), "forest", random_state=0)
+    assert result.test.r2 > 0.8  # of a possible 0.89
+
+
+def test_the_cutoff_of_a_margin_is_zero():
+    assert nk.compare(LOANS[:200], "default", "svm", random_state=0).test.cutoff == 0
+
+
+def notes_of(table, target="default"):
+    return " ".join(nk.compare(table, target, "baseline", random_state=0).notes)
+
+
+def test_ids_are_told_from_measurements():
+    rng = np.random.default_rng(0)
+    table = LOANS[:24].drop(columns="loan_id").assign(default=["no", "yes"] * 12)
+    table = table.assign(
+        name=[f"firm {n}" for n in range(24)],
+        column_1=np.arange(24) * 7,
+        price_index=rng.permutation(900)[:24],
+    )
+    assert notes_of(table) == (
+        "Column 'name' looks like a row id, and was left out. "
+        "Column 'column_1' looks like a row id, and was left out. "
+        "With 24 rows, chance sways the choice and the figures."
+    )
+    remark = ("call " + LOANS.loan_id.astype(str)).where(LOANS.late_payments > 1)
+    assert "remark" not in notes_of(LOANS.assign(remark=remark))
+
+
+def test_other_reasons_for_care_are_noted():
+    table = LOANS[:200].drop(columns="loan_id")
+    assert not notes_of(table)
+    assert "'amount' alone gives" in notes_of(table.assign(default=table.amount > 30_000))
+    assert "repeat another's inputs" in notes_of(pd.concat([table] * 3))
+    assert not notes_of(table[["job", "late_payments", "default"]])  # which repeat by chance
+    assert "taken for classes" in notes_of(table, "late_payments")
+    typed = table.assign(income=[*map(str, np.arange(180) % 60), *["12k"] * 20])
+    assert "'income' has '12k' among its numbers" in notes_of(typed)
+
+
+def test_a_bad_cell_is_named_by_its_row_in_the_whole_table(result):
+    row = result.parts["test"][-1]
+    table = LOANS.assign(income=LOANS.income.mask(LOANS.index == row, np.inf))
+    with pytest.raises(ValueError, match=f"infinity in row {row}, column 'income'"):
+        nk.compare(table, "default", random_state=0)
+
+
 def test_in_time_order_no_fold_learns_from_the_future():
     seen = []
 
@@ -161,7 +249,11 @@ def test_in_time_order_no_fold_learns_from_the_future():
         ({"y": "outcome"}, "no column 'outcome'"),
         ({"y": [0, 1]}, "1,500 rows, but y"),
         ({"y": ["a"] * 1500}, "1 distinct value"),
-        ({"y": [1] + [0] * 1499}, "only one class"),
+        ({"y": [1] + [0] * 1499}, "only one class: 1 is in 1 of the 1,500 rows"),
+        ({"y": [None] * 1500}, "blank in every row"),
+        ({"y": [*map(str, np.arange(1499) % 99), "12k"]}, "has '12k' among its numbers"),
+        ({"drop": list(LOANS.columns)}, "no column is left"),
+        ({"groups": "job", "time": "loan_id"}, "not by both"),
         ({"models": ["boosting"]}, "model's name must be one of"),
         ({"models": [GaussianNB]}, "must hold estimators"),
         ({"metric": "rmse"}, "metric must be one of 'auc'"),

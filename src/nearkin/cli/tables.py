@@ -1,5 +1,6 @@
 """The commands `compare` and `score`."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -12,6 +13,8 @@ from .options import FileOptions, Names, Output
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
+
+_FEW_CATEGORIES = 20
 
 
 def compare(
@@ -44,7 +47,7 @@ def compare(
         drop: A column to leave out. May be repeated.
         models: Try only this: baseline, regression, knn, tree, forest, svm or network. May be
             repeated.
-        positive: Of two classes, the one of interest. The default is the second in sorted order.
+        positive: Of two classes, the one of interest. The default is 1, yes or the rare one.
         task: The default takes text, and up to ten whole numbers, for classes.
         metric: What chooses. The default is auc for two classes, accuracy for more, or rmse.
         cv: Choose by so many folds of cross-validation.
@@ -109,12 +112,16 @@ def score(
         raise ValueError(f"{model} holds a {type(fitted).__name__}, which does not score tables")
     with nk.progress():
         frame = nk.read_table(table, **file.of_file)
-        kept, texts = _all_named(frame, keep), _present(frame, _text_columns(fitted))
+        known = _text_categories(fitted)
+        kept, texts = _all_named(frame, keep), _present(frame, list(known))
         # Codes that were text in training stay so, even if these few all look like numbers.
         wanted = [name for name in (*kept, *texts) if frame[name].dtype.kind != "O"]
-        as_text = nk.read_table(table, text=wanted, **file.of_file) if wanted else frame
+        with warnings.catch_warnings(action="ignore"):  # the first reading has said it all
+            as_text = nk.read_table(table, text=wanted, **file.of_file) if wanted else frame
         frame[list(texts)] = as_text[list(texts)]
         answers = _answers(fitted, _inputs(fitted, frame))
+    for column, name in texts.items():
+        _warn_of_new(frame[column].dropna(), known[name])
     columns = {name: as_text[name].astype(object).fillna("").to_numpy() for name in kept}
     if taken := columns.keys() & {"row", *answers}:
         raise ValueError(f"--keep cannot copy {taken.pop()!r}: the output has such a column")
@@ -127,17 +134,31 @@ def _steps(model: Any) -> list[Any]:
     return [inner for _, step in model.steps for inner in _steps(step)]
 
 
-def _text_columns(model: Any) -> list[str]:
+def _text_categories(model: Any) -> dict[str, "NDArray[Any]"]:
+    """By column, as the first step that read it found them: later ones may have made text."""
     from .._base.inputs import NumericModel
 
-    names: list[str] = []
+    found: dict[str, Any] = {}
     for step in _steps(model):
         columns = (
             step._inputs.columns if isinstance(step, NumericModel) else vars(step).get("_columns")
         )
-        pairs = zip(columns.names, columns.categories, strict=True) if columns else ()
-        names += [name for name, labels in pairs if labels is not None and labels.dtype == object]
-    return names
+        if columns and not getattr(step, "_only_selects", False):
+            found = dict(zip(columns.names, columns.categories, strict=True)) | found
+    return {name: c for name, c in found.items() if c is not None and c.dtype == object}
+
+
+def _warn_of_new(cells: "pd.Series[Any]", known: "NDArray[Any]") -> None:
+    """A new category is scored as no known one, but may be a known one misspelt."""
+    from .._base import checks
+
+    new = cells[~cells.astype(str).isin(list(map(str, known)))]
+    # Among many categories, such as streets, a few new ones are to be expected.
+    if len(new) > (0 if len(known) <= _FEW_CATEGORIES else len(cells) / 2):
+        checks.warn(
+            f"in {len(new):,} of the rows, column {cells.name!r} has a category that the model "
+            f"never met: {checks.listed(new.unique().tolist(), 3)}"
+        )
 
 
 def _inputs(model: Any, frame: "pd.DataFrame") -> Any:

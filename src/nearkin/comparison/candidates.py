@@ -18,7 +18,8 @@ from .task import Task
 
 Fit = Callable[[Any, NDArray[Any]], Pipeline]
 NAMES = ("baseline", "regression", "knn", "tree", "forest", "svm", "network")
-_MOST_CATEGORIES = 50  # of a column that becomes dummies
+_MOST_DUMMIES = 50  # of one column
+_ROWS_A_CATEGORY = 50  # a tree would learn the rows of rarer categories by heart
 _MOST_KERNEL_ROWS = 30_000
 _MOST_FOLDED_ROWS = 20_000  # beyond which one held-out part is enough to tune on
 
@@ -45,9 +46,8 @@ class Recipes:
             for model in defaults if isinstance(entry, str) and entry == "default" else [entry]:
                 last = model[-1] if isinstance(model, Pipeline) else model
                 name = model if isinstance(model, str) else type(last).__name__
-                fits[name if name not in fits else f"{name} ({len(fits) + 1})"] = self._fit_of(
-                    model
-                )
+                name += f" ({len(fits) + 1})" * (name in fits)
+                fits[name] = self._fit_of(model)
         return fits
 
     def _fit_of(self, model: Any) -> Fit:
@@ -62,21 +62,24 @@ class Recipes:
         return partial(self._given, model)
 
     def _given(self, model: Any, X: Any, y: NDArray[Any]) -> Any:
-        """A pipeline brings its own preparation, and our trees need none."""
+        """A pipeline brings its own preparation, and our trees need no dummies."""
         if isinstance(model, Pipeline):
             return clone(model).fit(X, y)
         is_tree = type(model).__module__.startswith("nearkin.trees")
-        preparation = self.as_it_is() if is_tree else self._as_numbers()
+        preparation = self.for_trees(len(y)) if is_tree else self._as_numbers()
         return _pipeline(preparation, clone(model)).fit(X, y)
 
-    def as_it_is(self) -> Any:
-        return nk.Preprocessor(
-            fill=None, dummies=None, scale=None, nominal=self.nominal, drop=self.drop
-        )
+    def preparation(self, **options: Any) -> Any:
+        """One that does only what the options ask."""
+        nothing: dict[str, Any] = {"fill": None, "dummies": None, "scale": None}
+        return nk.Preprocessor(nominal=self.nominal, drop=self.drop, **nothing | options)
 
-    def _as_numbers(self, **options: Any) -> Any:
-        return nk.Preprocessor(
-            max_categories=_MOST_CATEGORIES, nominal=self.nominal, drop=self.drop, **options
+    def for_trees(self, rows: int) -> Any:
+        return self.preparation(max_categories=max(20, rows // _ROWS_A_CATEGORY))
+
+    def _as_numbers(self, dummies: str = "all", scale: str | None = "standard") -> Any:
+        return self.preparation(
+            fill="median", dummies=dummies, scale=scale, max_categories=_MOST_DUMMIES
         )
 
     def _make(self, family: str, *sizes: Any, **options: Any) -> Any:
@@ -96,7 +99,7 @@ class Recipes:
     def baseline(self, X: Any, y: NDArray[Any]) -> Any:
         """The mean, or the classes' shares: a tree that may not split."""
         root = self._make("DecisionTree", min_samples_split=len(y) + 1)
-        return _pipeline(self.as_it_is(), root).fit(X, y)
+        return _pipeline(self.for_trees(len(y)), root).fit(X, y)
 
     def regression(self, X: Any, y: NDArray[Any]) -> Any:
         if self.task.classes is not None and not self.task.is_binary:
@@ -114,9 +117,8 @@ class Recipes:
             if "separated" not in str(error):
                 raise
             checks.warn(f"has a penalty, since {str(error).partition(', so the')[0]}")
-        return _pipeline(self._as_numbers(), nk.LogisticRegression("l2", n_jobs=self.n_jobs)).fit(
-            X, y
-        )
+        ridge = nk.LogisticRegression("l2", n_jobs=self.n_jobs)
+        return _pipeline(self._as_numbers(), ridge).fit(X, y)
 
     def knn(self, X: Any, y: NDArray[Any]) -> Any:
         preparation, folds = self._as_numbers(), self._folds(y)
@@ -128,15 +130,22 @@ class Recipes:
         return _pipeline(preparation, model.fit(rows, y))
 
     def tree(self, X: Any, y: NDArray[Any]) -> Any:
-        preparation = self.as_it_is()
-        grown = self._make("DecisionTree", min_samples_leaf=int(np.clip(len(y) // 100, 1, 10)))
-        pruning = nk.prune(grown, preparation.fit_transform(X), y, cv=self._folds(y))
-        return _pipeline(preparation, pruning.model)
+        preparation, folds = self.for_trees(len(y)), self._folds(y)
+        rows, leaf = preparation.fit_transform(X), int(np.clip(len(y) // 100, 1, 10))
+        tree = self._make("DecisionTree", min_samples_leaf=leaf)
+        if not self.task.is_binary:
+            return _pipeline(preparation, nk.prune(tree, rows, y, cv=folds).model)
+        # By its error rate, a tree for a rare class is pruned to the root and ranks nothing. So
+        # the scores' squared error decides, in a twin: of 0 and 1, gini is twice the variance.
+        twin = nk.DecisionTreeRegressor(min_samples_leaf=leaf, n_jobs=self.n_jobs)
+        pruning = nk.prune(twin, rows, 1.0 * (y == self.task.positive), cv=folds)
+        tree.ccp_alpha = 2 * pruning.model.ccp_alpha
+        return _pipeline(preparation, tree.fit(rows, y))
 
     def forest(self, X: Any, y: NDArray[Any]) -> Any:
         forest = self._make("RandomForest", 200 if len(y) < 20_000 else 100, random_state=self.seed)
         forest.min_samples_leaf = 1 + len(y) // 50_000  # which bounds the model's size
-        return _pipeline(self.as_it_is(), forest).fit(X, y)
+        return _pipeline(self.for_trees(len(y)), forest).fit(X, y)
 
     def svm(self, X: Any, y: NDArray[Any]) -> Any:
         if self.task.classes is None:

@@ -2,6 +2,7 @@
 
 import time as clock
 import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from .result import Comparison
 from .task import Task
 
 Rows = NDArray[np.intp]
+_FEW_ROWS = 30
 
 
 class Trial(NamedTuple):
@@ -58,7 +60,8 @@ def compare(
         cv: Choose by so many folds of the training and validation rows, and refit on them all.
         metric: What chooses: "auc" or "accuracy" for two classes; "rmse", "mae" or "r2".
         task: "classification" or "regression". Up to ten whole numbers are taken for classes.
-        positive: Of two classes, the one that scores stand for; by default the second.
+        positive: Of two classes, the one that scores stand for; by default 1, "yes" or
+            the like, else a class with under 40% of the rows, else the second in sorted order.
         nominal, drop: Numeric columns that hold codes, and columns to leave out.
         groups, time: A column or its name. No group is in two parts; or the latest rows test.
     """
@@ -66,17 +69,28 @@ def compare(
     if column_names(table) is None:
         table = np.asarray(table)
     names = names_of(table)
-    named = [given for given in (y, groups) if isinstance(given, str)]
-    left_out = [names[place] for place in places_of("drop", drop, names)] + named
+    withheld = places_of("drop", drop, names) + [
+        names.index(name) for given in (y, groups) if (name := _own_name(table, given)) is not None
+    ]
     y, groups, time = (
         _column(table, *given) for given in [("y", y), ("groups", groups), ("time", time)]
     )
     if y is None:
         raise ValueError("compare needs the target y, or the name of its column")
+    inputs = [place for place in range(len(names)) if place not in withheld]
+    if not inputs:
+        raise ValueError("no column is left to predict the target from")
+    codes = places_of("nominal", nominal, names)
+    if withheld and not isinstance(table, np.ndarray):
+        # Not even a pipeline of the user's may see the target. Ours find their columns by name.
+        table, withheld = _safe_indexing(table, inputs, axis=1), []
+        codes = [inputs.index(place) for place in codes if place in inputs]
     kept = np.flatnonzero(~pd.isna(y))
     notes = [f"Rows without a target were left out: {len(y) - len(kept):,}."] * (len(kept) < len(y))
     goal, targets = Task.of(y[kept], task, positive)
     checks.one_of("metric", metric := metric or goal.metrics[0], goal.metrics)
+    if task is None and len(goal.metrics) == 1 and targets.dtype.kind in "iu":
+        notes.append("The target's numbers were taken for classes: for amounts, set the task.")
     by = {"groups": groups, "time": time}
     splitting = {name: values[kept] for name, values in by.items() if values is not None}
     folds, parts = _plan(targets, goal, sizes, cv, splitting, seed)
@@ -85,8 +99,14 @@ def compare(
         return _safe_indexing(table, kept[rows]), targets[rows]
 
     training = part(parts["training"])
-    recipes = Recipes(goal, nominal, left_out, seed, n_jobs)
-    notes += _review_columns(recipes, *training, len(parts["training"]) / len(y))
+    recipes = Recipes(goal, codes, withheld, seed, n_jobs)
+    # Only so that a bad cell is refused now, and by its row in the whole table.
+    recipes.for_trees(len(y)).fit(table)
+    ids, suspicions = _review(recipes, *training, len(parts["training"]) / len(y))
+    recipes = replace(recipes, drop=withheld + ids)
+    notes += suspicions
+    if len(parts["test"]) < _FEW_ROWS:
+        notes.append(f"With {len(kept)} rows, chance sways the choice and the figures.")
     fits, trials = recipes.chosen(models), {}
     with running("Comparing", n_jobs) as job:
         for done, (name, fit) in enumerate(fits.items()):
@@ -117,6 +137,17 @@ def compare(
     )
 
 
+def _own_name(table: Any, given: Any) -> str | None:
+    """The column that `given` names, or that it is: `compare(loans, loans.bad)` means no leak."""
+    name = given if isinstance(given, str) else getattr(given, "name", None)
+    if not isinstance(name, str) or name not in names_of(table):
+        return None
+    if isinstance(given, str):
+        return name
+    own, other = (pd.Series(_column(table, name, each)) for each in (name, given))
+    return name if own.equals(other) else None
+
+
 def _column(table: Any, parameter: str, given: Any) -> NDArray[Any] | None:
     if isinstance(given, str):
         names = names_of(table)
@@ -139,14 +170,14 @@ def _plan(
     """The rows to fit and to validate on in each fold, and those of each part."""
     if np.shape(sizes) != (3,):
         raise ValueError(f"sizes must be three shares, as (0.6, 0.2, 0.2) is, not {sizes!r}")
+    if len(by) > 1:
+        raise ValueError("the rows can be split by groups or by time, but not by both")
     by = by or ({} if task.classes is None else {"stratify": y})
     training, validation, test = row_parts(len(y), sizes, **by, random_state=seed)
     folds, parts = [(training, validation)], {"training": training, "validation": validation}
     if cv is not None:
-        rows, count = (
-            np.union1d(training, validation),
-            checks.whole_number("cv", cv, 2) + ("time" in by),
-        )
+        rows = np.union1d(training, validation)
+        count = checks.whole_number("cv", cv, 2) + ("time" in by)
         within = {name: values[rows] for name, values in by.items()}
         pieces = [
             rows[p] for p in row_parts(len(rows), [1 / count] * count, **within, random_state=seed)
@@ -158,27 +189,23 @@ def _plan(
         parts = {"training": rows}
     parts["test"] = test
     for name, rows in parts.items():
-        if len(rows) < 2 or (task.is_binary and len(pd.unique(y[rows])) < 2):
+        if len(rows) < 2:
+            raise ValueError(f"{len(y):,} rows are too few: the {name} part gets {len(rows)}")
+        if task.classes is not None and task.is_binary and len(pd.unique(y[rows])) < 2:
+            absent = next(label for label in task.classes.tolist() if label != y[rows[0]])
             raise ValueError(
-                f"the {name} part has too few rows, or only one class: compare needs more of each"
+                f"the {name} part has only one class: {absent!r} is in {np.sum(y == absent):,} "
+                f"of the {len(y):,} rows, and each part needs some of them"
             )
     return folds, parts
 
 
-def _review_columns(recipes: Recipes, X: Any, y: NDArray[Any], share: float) -> list[str]:
-    """Notes on suspect columns. The recipes are told to drop the ids."""
-    preparation = recipes.as_it_is()
+def _review(recipes: Recipes, X: Any, y: NDArray[Any], share: float) -> tuple[list[Any], list[str]]:
+    preparation = recipes.preparation()
     table = pd.DataFrame(preparation.fit_transform(X)).infer_objects()
     table.columns = preparation.get_feature_names_out()
     dates = set(table.columns[preparation._dates])  # which may well be serial
-    ids = [name for name in suspects.row_ids(table, share) if name not in dates]
-    is_dropped = len(ids) < table.shape[1]
-    recipes.drop.extend(ids * is_dropped)
-    fate = ", and was left out." if is_dropped else "."
-    return [f"Column {name!r} looks like a row id{fate}" for name in ids] + [
-        f"Column {name!r} alone gives the target away: drop it, unless it is known beforehand."
-        for name in suspects.leaks(table.drop(columns=ids), y, recipes.task, recipes.seed)
-    ]
+    return suspects.review(table, y, recipes.task, dates, share, recipes.seed)
 
 
 def _try(fit: Fit, folds: Any, task: Task) -> Trial:
@@ -195,9 +222,10 @@ def _try(fit: Fit, folds: Any, task: Task) -> Trial:
         except Exception as error:  # any estimator may have joined
             return Trial(None, None, np.nan, np.nan, f"failed: {' '.join(str(error).split())}")
     messages = (w.message for w in heard or () if issubclass(w.category, UserWarning))
-    said = dict.fromkeys(" ".join(str(message).split()) for message in messages)
+    # Folds say the same, but for the columns that they go on to name.
+    said = {str(message)[:40]: " ".join(str(message).split()) for message in messages}
     fit_seconds, predict_seconds = np.mean(seconds, axis=0)
-    return Trial(model, evaluation, fit_seconds, predict_seconds, "; ".join(said))
+    return Trial(model, evaluation, fit_seconds, predict_seconds, "; ".join(said.values()))
 
 
 def _table(trials: dict[str, Trial], task: Task) -> pd.DataFrame:

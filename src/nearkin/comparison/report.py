@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2630; background: white;
        max-width: 66rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: break-word }
+h1 { font-size: clamp(1.3rem, 5vw, 2rem); line-height: 1.25 }
 h2 { margin-top: 2.5rem; font-size: 1.2rem; border-bottom: 2px solid #1f5f8b }
 table { display: inline-block; max-width: 100%; overflow-x: auto; vertical-align: top;
         margin: 0.5rem 2.5rem 1rem 0; border: 0; border-collapse: collapse;
@@ -41,9 +42,7 @@ def page(comparison: "Comparison", title: str) -> str:
         of_best = {"Confusion matrix": partial(plot.confusion, test)}
     deciles = ""
     if hasattr(test, "roc"):
-        deciles = test.lift.to_html(
-            index=test.lift.index.name is not None, float_format="{:.3g}".format
-        )
+        deciles = test.lift.to_html(index=False, float_format="{:,.2f}".format)
         winner = {comparison.best_name: test}
         of_all["ROC curves"] = partial(plot.roc, validation)
         of_best["ROC curve"] = partial(plot.roc, winner)

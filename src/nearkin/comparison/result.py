@@ -27,7 +27,7 @@ class Comparison:
         test: Its evaluation on the test rows.
         validation: Each model's evaluation on the validation rows, as `nearkin.plot` takes them.
         parts: The positions in X of the training, validation and test rows.
-        notes: Suspect columns, and rows left out.
+        notes: Suspect columns, rows left out, and other reasons for care.
     """
 
     table: pd.DataFrame

@@ -1,4 +1,4 @@
-"""Columns that a model should not be trusted with: row ids, and what gives the target away."""
+"""What would flatter or mislead a model: row ids, copied rows, what gives the target away."""
 
 import re
 from typing import Any
@@ -9,54 +9,101 @@ from numpy.typing import NDArray
 
 import nearkin as nk
 
-from .task import Task
+from .task import Task, text_among_numbers
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|row|no|nr|num|number|obs)[\W_]*$)|[a-z]I[dD]$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|row|no|nr|num|number|obs)[\W_]*$|^index$)|[a-z]I[dD]$")
+_NO_NAME = re.compile(r"column_1|Unnamed: 0")  # as a frame's index is read back from a file
 _MOST_ROWS = 4000
 _LEFT_OVER = 0.02  # of the error of knowing nothing
+_MANY_COPIES = 0.1  # of the rows
 
 
-def row_ids(table: pd.DataFrame, share: float) -> list[str]:
-    """The table has this share of all the rows, in their order."""
-    return [str(name) for name, column in table.items() if _is_row_id(str(name), column, share)]
+def review(
+    table: pd.DataFrame, y: NDArray[Any], task: Task, dates: set[str], share: float, seed: int
+) -> tuple[list[str], list[str]]:
+    """The columns to leave out, and notes. The table has a share of the rows, in their order."""
+    rng = np.random.default_rng(seed)
+    strays = {name: text for name in table.columns if (text := text_among_numbers(table[name]))}
+    ids = [n for n in table.columns if n not in dates and _is_row_id(n, table[n], share)]
+    notes = [
+        f"Column {name!r} has {text!r} among its numbers, and so was taken for text."
+        for name, text in strays.items()
+    ]
+    if len(ids) == table.shape[1]:
+        return [], notes + [f"Column {name!r} looks like a row id." for name in ids]
+    notes += [f"Column {name!r} looks like a row id, and was left out." for name in ids]
+    table = table.drop(columns=ids)
+    notes += [
+        f"Column {name!r} alone gives the target away: drop it, unless it is known beforehand."
+        for name in _leaks(table, y, task, rng)
+    ]
+    if copies := _share_of_copies(table, rng):
+        notes.append(
+            f"{copies:.0%} of the training rows repeat another's inputs. If they are copies, "
+            "they flatter the figures: remove them, or name their groups."
+        )
+    return ids, notes
 
 
 def _is_row_id(name: str, column: "pd.Series[Any]", share: float) -> bool:
     cells = column.dropna()
-    is_named = _ID_NAME.search(name) is not None
-    if len(cells) < (5 if is_named else 20) or cells[:1000].duplicated().mean() > 0.05:
+    # Of a column that is mostly blank, it may tell much that a cell is filled.
+    if len(cells) < max(5, len(column) / 2) or cells[:1000].duplicated().mean() > 0.05:
         return False
     if cells.dtype.kind not in "iuf":
         return cells.nunique() >= 0.95 * len(cells)
     values = cells.to_numpy(np.float64)
     if (values % 1).any() or not cells.is_unique:
         return False
-    # Serial numbers fill their range; a year may too, but does not start near 0.
-    is_serial = np.ptp(values) < 1.5 * len(values) / share
-    return is_named or bool(is_serial and not 1500 < values.min() < 2100)
+    if _ID_NAME.search(name) or (_NO_NAME.fullmatch(name) and cells.is_monotonic_increasing):
+        return True
+    # Serial numbers fill their range; years may too.
+    is_serial = len(values) >= 20 and np.ptp(values) < 1.5 * len(values) / share
+    return bool(is_serial and not 1500 < values.min() < 2100)
 
 
-def leaks(table: pd.DataFrame, y: NDArray[Any], task: Task, seed: int) -> list[str]:
-    """Those from which alone a tree learns the target all but perfectly."""
-    learn, check = np.array_split(np.random.default_rng(seed).permutation(len(y))[:_MOST_ROWS], 2)
+def _leaks(table: pd.DataFrame, y: NDArray[Any], task: Task, rng: np.random.Generator) -> list[str]:
+    """The columns from which alone a tree learns the target all but perfectly."""
+    rows = rng.permutation(len(y))[:_MOST_ROWS]
+    if len(rows) < 20:
+        return []
     if task.classes is None:
-        y = pd.Series(y).rank().to_numpy()  # or the few largest would decide
+        y = pd.Series(y[rows]).rank().to_numpy()  # or the few largest would decide
         tree: Any = nk.DecisionTreeRegressor(n_jobs=1)
+        allowed = _LEFT_OVER * y.var() * len(y)
     else:
-        y, tree = pd.factorize(y)[0], nk.DecisionTreeClassifier(n_jobs=1)
+        y, tree = pd.factorize(y[rows])[0], nk.DecisionTreeClassifier(n_jobs=1)
+        allowed = _LEFT_OVER * (len(y) - np.bincount(y).max())
+    first, second = np.array_split(np.arange(len(rows)), 2)
 
-    def error(answers: Any) -> float:
+    def error(column: pd.DataFrame, learn: Any, check: Any) -> float:
+        answers = tree.fit(column.iloc[learn], y[learn]).predict(column.iloc[check])
         return float(
-            np.mean((answers - y[check]) ** 2 if task.classes is None else answers != y[check])
+            ((answers - y[check]) ** 2 if task.classes is None else answers != y[check]).sum()
         )
 
-    if len(check) < 10:
-        return []
-    unaided = error(y.mean() if task.classes is None else np.bincount(y).argmax())
-    learning, checking = table.iloc[learn], table.iloc[check]
-    return [
-        str(name)
-        for name in table
-        if error(tree.fit(learning[[name]], y[learn]).predict(checking[[name]]))
-        < _LEFT_OVER * unaided
-    ]
+    def is_leak(column: pd.DataFrame) -> bool:
+        if task.classes is not None and _has_thresholds(column.iloc[:, 0], y):
+            return True  # which a tree on half the rows would miss by a few
+        left = allowed - error(column, first, second)
+        return bool(left >= 0 and error(column, second, first) <= left)
+
+    sample = table.iloc[rows]
+    return [name for name in table.columns if allowed > 0 and is_leak(sample[[name]])]
+
+
+def _has_thresholds(column: "pd.Series[Any]", y: NDArray[Any]) -> bool:
+    """Whether the classes have ranges that do not overlap, in more rows than chance explains."""
+    if column.dtype.kind not in "iuf" or column.hasnans or len(y) - np.bincount(y).max() < 10:
+        return False
+    ranges = column.groupby(y).agg(["min", "max"]).sort_values("min").to_numpy()
+    return bool((ranges[1:, 0] > ranges[:-1, 1]).all())
+
+
+def _share_of_copies(table: pd.DataFrame, rng: np.random.Generator) -> float:
+    """0 unless they are many, in columns so varied that rows would not agree by chance."""
+    share = table.duplicated().mean()
+    if share < _MANY_COPIES:
+        return 0
+    shuffled = pd.DataFrame({name: rng.permutation(table[name].factorize()[0]) for name in table})
+    return float(share) if shuffled.duplicated().mean() < share / 10 else 0

@@ -14,6 +14,7 @@ from ..evaluation.classes import evaluate
 
 _MOST_CODES = 10  # distinct whole numbers that are taken for classes
 _MOST_CLASSES = 1000
+_YES = {"yes", "y", "true", "t", "1", "positive"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,13 @@ class Task:
     def of(cls, y: NDArray[Any], kind: str | None, positive: Any) -> tuple[Self, NDArray[Any]]:
         """The task, and the targets in their own type."""
         checks.one_of("task", kind, (None, "classification", "regression"))
+        if not len(y):
+            raise ValueError("the target is blank in every row")
         y = np.asarray(pd.Series(y).infer_objects())
+        if kind != "classification" and (stray := text_among_numbers(y)) is not None:
+            raise ValueError(
+                f"the target has {stray!r} among its numbers: mend it or leave it blank"
+            )
         if kind == "regression" or (kind is None and _are_amounts(y)):
             if positive is not None:
                 raise ValueError("positive names a class, but the target holds amounts")
@@ -35,12 +42,13 @@ class Task:
         classes = as_classes(y, len(y))[0]
         labels = classes.tolist()
         if not 1 < len(labels) <= min(_MOST_CLASSES, max(2, len(y) // 2)):
+            some = checks.listed(list(map(str, labels)), 5)
             raise ValueError(
                 f"the target has {len(labels):,} distinct value(s) in {len(y):,} rows "
-                f"({checks.listed(labels, 5)}): it must hold a few classes, or only numbers"
+                f"({some}): it must hold a few classes, or only numbers"
             )
         if positive is None:
-            return cls(classes, labels[1] if len(labels) == 2 else None), y
+            return cls(classes, _of_interest(labels, y) if len(labels) == 2 else None), y
         named = [label for label in labels if label == positive or str(label) == positive]
         if len(labels) != 2 or not named:
             raise ValueError(
@@ -68,13 +76,14 @@ class Task:
             return np.asarray(model.predict(X)).reshape(X.shape[0]), None
         place = list(model.classes_).index(self.positive)
         if hasattr(model, "predict_proba"):
-            scores, tie = np.asarray(model.predict_proba(X))[:, place], 0.5
+            # A model gives a tie to its first class, and `evaluate` to the positive one.
+            cutoff = float(np.nextafter(0.5, 1)) if place else 0.5
+            scores = np.asarray(model.predict_proba(X))[:, place]
         elif hasattr(model, "decision_function"):
-            scores, tie = np.asarray(model.decision_function(X)) * (2 * place - 1), 0.0
+            scores, cutoff = np.asarray(model.decision_function(X)) * (2 * place - 1), 0.0
         else:
-            scores, tie = 1.0 * (np.asarray(model.predict(X)) == self.positive), 0.5
-        # A model gives a tie to its first class, and `evaluate` to the positive one.
-        return scores.astype(np.float64), float(np.nextafter(tie, 1)) if place else tie
+            scores, cutoff = 1.0 * (np.asarray(model.predict(X)) == self.positive), 0.5
+        return scores.astype(np.float64), cutoff
 
     def judge(self, y: NDArray[Any], answers: NDArray[Any], cutoff: float | None) -> Any:
         if self.classes is None:
@@ -82,6 +91,22 @@ class Task:
         if cutoff is None:
             return evaluate(y, answers)
         return evaluate(y, np.column_stack([answers, answers]), cutoff, positive=self.positive)
+
+
+def _of_interest(labels: list[Any], y: NDArray[Any]) -> Any:
+    """The second, but of "delayed" and "on time" the rare one: the other's lift shows nothing."""
+    first, second = labels
+    is_open = isinstance(second, str) and second.casefold() not in _YES
+    return first if is_open and np.mean(y == first) < 0.4 else second
+
+
+def text_among_numbers(cells: Any) -> str | None:
+    """The first text that is no number, if nearly all of many distinct cells are numbers."""
+    if cells.dtype.kind != "O":
+        return None
+    distinct = pd.Series(pd.unique(cells), dtype=object).dropna().astype(str)
+    strays = distinct[pd.to_numeric(distinct, errors="coerce").isna()]
+    return str(strays.iloc[0]) if 0 < len(strays) < len(distinct) / (2 * _MOST_CODES) else None
 
 
 def _are_amounts(y: NDArray[Any]) -> bool:
