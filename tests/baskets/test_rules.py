@@ -136,3 +136,32 @@ def test_the_limits_are_exact(backend, monkeypatch):
 def test_bad_input(baskets, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         nk.association_rules(baskets, **options)
+
+
+@pytest.mark.parametrize(
+    "baskets",
+    [
+        pd.DataFrame({"ticket": [1, 1, 0], "map": [1, 0, 0], "pen": [0, 0, 1]}),
+        pd.DataFrame({"who": [*"abc"], "ticket": [1, 1, 0], "map": [1, 0, 0], "pen": [0, 0, 1]}),
+        pd.get_dummies(pd.Series(["ticket", "map", "ticket", "pen"])).assign(order=[7, 7, 8, 9]),
+    ],
+)
+def test_a_wide_frame_s_ids_are_told_from_its_items(baskets):
+    itemsets = nk.frequent_itemsets(baskets)
+    names = itemsets.itemset.map(lambda items: "+".join(sorted(items)))
+    expected = {"ticket": 2 / 3, "map": 1 / 3, "pen": 1 / 3, "map+ticket": 1 / 3}
+    assert dict(zip(names, itemsets.support, strict=True)) == expected
+
+
+def test_a_matrix_may_be_written_as_lists():
+    itemsets = nk.frequent_itemsets([[1, 0, 1], [0, 0, 1]], max_length=1)
+    assert counts_of(itemsets) == {frozenset({2}): 2, frozenset({0}): 1}
+
+
+@pytest.mark.parametrize(
+    ("order", "message"), [("abcd", "'a' must hold only 0 and 1"), ("bacd", "but has 2 in row 1")]
+)
+def test_a_count_among_flags_is_named(order, message):
+    frame = pd.DataFrame({"a": [1, 2, 1], "b": [1, 0, 1], "c": [0, 1, 1], "d": [1, 1, 0]})
+    with pytest.raises(ValueError, match=message):
+        nk.frequent_itemsets(frame[list(order)])

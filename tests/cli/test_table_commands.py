@@ -4,8 +4,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.pipeline import make_pipeline
 
 import nearkin as nk
+from nearkin.cli import main
 
 LOANS = Path(__file__).parents[2] / "examples" / "loans.csv"
 
@@ -36,6 +38,19 @@ def test_a_new_file_is_read_as_the_training_file_was(run, tmp_path, kind):
         ["1", "1.10", "True"],
         ["2", "'=2", "False"],
     ]
+
+
+def test_one_row_is_scored_and_its_new_category_pointed_out(capsys, tmp_path):
+    frame = pd.read_csv(LOANS)[["income", "job", "amount"]]
+    binning = nk.Preprocessor(bins=3, dummies=None, drop=["amount"])  # which makes text of numbers
+    model = make_pipeline(binning, nk.DecisionTreeRegressor()).fit(frame, frame.amount)
+    nk.save(model, tmp_path / "m")
+    (tmp_path / "new.csv").write_text("income,job\n44500,Sales\n")
+    main(["score", str(tmp_path / "m"), str(tmp_path / "new.csv")])
+    printed, said = capsys.readouterr()
+    expected = model.predict(pd.DataFrame({"income": [44500], "job": ["Sales"]}))
+    assert [float(printed.split(",")[-1])] == pytest.approx(expected)
+    assert said.endswith("column 'job' has a category that the model never met: 'Sales'\n")
 
 
 def test_a_bare_model_scores_too(run, tmp_path):
@@ -88,16 +103,21 @@ def test_text_from_the_data_stays_text(run, tmp_path, target, charts):
         ),
         ("tea,=milk,jam\n1,1,0\n1,1,\n0,0,1\n1,0,0\n", []),
         ("tea, =milk\n\n=milk,tea,\njam\ntea\n", ["--lists"]),
+        ("items\ntea =milk\n=milk tea\njam\ntea\n", ["--lists", "--header"]),
+        ("Customer,tea,=milk,jam\n7,1.00E+00,1,0\n5,1,1,0\n9,0,0,1\n2,1,0,0\n", []),
     ],
 )
-def test_rules(run, tmp_path, text, options):
+def test_rules(run, capsys, tmp_path, text, options):
     (tmp_path / "b.csv").write_text(text)
     assert run("rules", tmp_path / "b.csv", *options) == [
         ["antecedent", "consequent", "support", "confidence", "lift"],
         ["'=milk", "tea", "0.5", "1", "1.3333333"],
         ["tea", "'=milk", "0.5", "0.66666667", "1.3333333"],
     ]
-    assert len(run("rules", tmp_path / "b.csv", "--min-support", 0.9, *options)) == 1
+    main(["rules", str(tmp_path / "b.csv"), "--min-support", "0.9", *options])
+    printed, said = capsys.readouterr()
+    assert printed.count("\n") == 1
+    assert "no rule in 4 baskets reaches --min-support 0.9" in said
 
 
 @pytest.mark.parametrize(
@@ -110,11 +130,13 @@ def test_rules(run, tmp_path, text, options):
         (["score", "popular", "t.csv"], "holds a Popular"),
         (["score", "popular", "t.csv", "-o", "popular"], "is the input file"),
         (["rules", "t.csv"], "name the two columns"),
+        (["rules", "flags.csv"], "line 4, column 'tea': 'one' is not a number"),
     ],
 )
 def test_errors(run, capsys, tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
     Path("t.csv").write_bytes(LOANS.read_bytes())
+    Path("flags.csv").write_text("tea,milk,jam\n1,1,0\n1,1,0\none,0,1\n")
     nk.save(nk.Popular().fit(np.ones((2, 2))), "popular")
     with pytest.raises(SystemExit, match="1"):
         run(*arguments)

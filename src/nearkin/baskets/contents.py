@@ -1,5 +1,6 @@
 """From baskets as people hold them to a sparse matrix of baskets by items."""
 
+import re
 from collections.abc import Iterable
 from itertools import chain
 from typing import Any, NamedTuple
@@ -21,6 +22,7 @@ _USUAL = {
     "basket": "basket invoice transaction order receipt ticket cart session bill trans tid",
     "item": "item product stockcode sku article",
 }
+_FLAG = re.compile(r"[01]([.,]0*)?(e\+?0+)?|true|false|nan", re.IGNORECASE)
 _ENDINGS = ("", "id", "no", "number", "code", "name", "description")
 
 
@@ -46,7 +48,12 @@ def as_contents(baskets: Any, basket: Column, item: Column) -> Contents:
     if isinstance(baskets, np.ndarray) and baskets.ndim == 2 and _is_zero_one(baskets):
         owners, items = np.nonzero(baskets)
         return Contents(owners, items, len(baskets), np.arange(baskets.shape[1]))
-    return of_lists(baskets.values() if isinstance(baskets, dict) else baskets)
+    contents = of_lists(baskets.values() if isinstance(baskets, dict) else baskets)
+    sizes = np.bincount(contents.baskets, minlength=1)
+    if len(contents.labels) <= 2 < sizes.min() == sizes.max() and set(contents.labels) <= {0, 1}:
+        flags = contents.labels.astype(bool)[contents.items]  # a matrix, written as lists
+        return as_contents(flags.reshape(len(sizes), -1), None, None)
+    return contents
 
 
 def of_lists(baskets: Any) -> Contents:
@@ -66,23 +73,27 @@ def of_table(table: Table, basket: Column, item: Column) -> Contents:
     """A row for each item of a basket; or a row for each basket, and a 0/1 column for each item."""
     names = table.names
     places = [_place(table, "basket", basket), _place(table, "item", item)]
-    others = [column for column in range(len(names)) if column != places[0]]
-    if item is None and others and all(_look_like_flags(table, column) for column in others[:50]):
-        return _of_wide(table, others)
+    if item is None and (wide := _as_wide(table, places, basket is not None)):
+        return wide
     if len(names) == 2 and None in places:
         first = places[0] if places[0] is not None else 1 - (1 if places[1] is None else places[1])
         places = [first, 1 - first]
     if places[0] is None or places[1] is None or places[0] == places[1]:
+        found = f"the columns are {checks.listed(names)}" if any(names) else "no column has a name"
         raise ValueError(
-            "name the two columns of basket and item, or give only columns of 0 and 1: "
-            f"the columns are {checks.listed(names)}"
+            "name the two columns of basket and item, or give columns of 0 and 1, or lists of "
+            f"items (--lists for a file): {found}"
         )
     table.prepare([places[0], places[1]])
     owners, items = table.labels_of([places[0], places[1]])
-    if owners.codes.min(initial=0) < 0:
-        raise ValueError(f"{table.place(int(owners.codes.argmin()))} names no basket")
-    count = int(np.count_nonzero(np.bincount(owners.codes)))  # some labels may belong to no row
+    count = _basket_count(table, owners.codes)
     return _without_blanks(Contents(owners.codes, items.codes, count, items.values))
+
+
+def _basket_count(table: Table, owners: NDArray[Any]) -> int:
+    if owners.min(initial=0) < 0:
+        raise ValueError(f"{table.place(int(owners.argmin()))} names no basket")
+    return int(np.count_nonzero(np.bincount(owners)))  # some labels may belong to no row
 
 
 def is_usual_name(name: str) -> bool:
@@ -107,31 +118,43 @@ def _place(table: Table, role: str, given: Column) -> int | None:
     raise ValueError(f"{role}={given!r} is not among the columns: {checks.listed(names)}")
 
 
-def _look_like_flags(table: Table, column: int) -> bool:
-    return {cell.lower() for cell in table.sample(column)} <= {
-        "0",
-        "1",
-        "0.0",
-        "1.0",
-        "true",
-        "false",
-        "nan",
-    }
+def _as_wide(table: Table, places: list[int | None], is_given: bool) -> Contents | None:
+    """If most columns hold 0 and 1. One that does not may hold the baskets' ids."""
+    named, width = places[0], len(table.names)
+    if named is not None and not is_given and _look_like_flags(table, named):
+        named = None  # an item may be called "ticket"
+    ids, first = named or 0, table.sample(0)
+    has_ids = named is not None or (
+        len(set(first)) == len(first) and not _look_like_flags(table, 0)
+    )
+    columns = [column for column in range(width) if column != ids or not has_ids]
+    flagged = [_look_like_flags(table, column) for column in columns[:50]]
+    names_items = places[1] is not None and not _look_like_flags(table, places[1])
+    if names_items or (has_ids and width == 2) or 2 * sum(flagged) <= len(flagged):
+        return None
 
-
-def _of_wide(table: Table, columns: list[int]) -> Contents:
-    table.prepare(columns)
+    table.prepare(range(width))
     holders = []
     for column in columns:
         flags = table.numbers(column)
         holders.append(np.flatnonzero(flags > 0))
         if not _is_zero_one(flags):
+            row = int(np.argmax(np.nan_to_num(flags) != (flags == 1)))
             raise ValueError(
-                f"column {table.title(column)} must hold only 0 and 1, as the others do"
+                f"column {table.title(column)} must hold only 0 and 1, as the others do, "
+                f"but has {flags[row]:g} in {table.place(row)}"
             )
+    owners, count = np.concatenate(holders), len(flags)
+    if has_ids:
+        codes = table.labels(ids).codes
+        owners, count = codes[owners], _basket_count(table, codes)
     items = np.repeat(np.arange(len(columns)), list(map(len, holders)))
     labels = np.array([table.names[column] or column for column in columns], object)
-    return Contents(np.concatenate(holders), items, len(flags), labels)
+    return Contents(owners, items, count, labels)
+
+
+def _look_like_flags(table: Table, column: int) -> bool:
+    return all(map(_FLAG.fullmatch, set(table.sample(column))))
 
 
 def _is_zero_one(values: NDArray[Any]) -> bool:

@@ -34,25 +34,21 @@ def rules(
         basket_column: The column of basket ids, by name or by position from 0. Usual names are
             found unasked.
         item_column: The column of items.
-        lists: Each line of the file is one basket: its items, between commas, semicolons or tabs.
+        lists: Each line of the file is one basket: its items, between commas, semicolons or tabs,
+            or failing those spaces.
         output: Write to this file instead of standard output.
     """
     import numpy as np
 
+    from .._base.checks import warn
     from ..baskets import contents
-    from ..tables.files import open_table, open_text
+    from ..tables.files import open_table
     from .output import check_destination, write_table
 
     check_destination(output, file)
     with nk.progress():
         if lists:
-            with open_text(file, reading.encoding) as text:
-                lines = text.readlines()
-            separator = max(",;\t", key=lambda mark: sum(line.count(mark) for line in lines[:1000]))
-            cells = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-            baskets = contents.of_lists(
-                filter(None, ([*filter(None, map(str.strip, row))] for row in cells))
-            )
+            baskets = contents.of_lists(_read_lists(file, reading))
         else:
             given = {basket_column, item_column}
             with open_table(
@@ -62,7 +58,29 @@ def rules(
             ) as table:
                 baskets = contents.of_table(table, basket_column, item_column)
         found = nk.association_rules(baskets, min_support, min_confidence, max_length)
+    if found.empty:
+        warn(
+            f"no rule in {baskets.basket_count:,} baskets reaches --min-support {min_support:g} "
+            f"and --min-confidence {min_confidence:g}"
+        )
     columns = {name: found[name].to_numpy() for name in found.columns}
     for side in ("antecedent", "consequent"):
         columns[side] = np.array([" + ".join(sorted(map(str, s))) for s in columns[side]], object)
     write_table(columns, output)
+
+
+def _read_lists(file: Path, reading: FileOptions) -> list[list[str]]:
+    from ..tables.files import open_text
+
+    with open_text(file, reading.encoding) as text:
+        lines = text.readlines()[bool(reading.header) :]
+    whole = "".join(lines)
+    separator = max(",;\t", key=whole.count)
+    rows = csv.reader(
+        lines, delimiter=separator if separator in whole else " ", skipinitialspace=True
+    )
+    try:
+        baskets = [[item for item in map(str.strip, row) if item] for row in rows]
+    except csv.Error as error:
+        raise ValueError(f"{file}, line {rows.line_num}: {error}; is a quote left open?") from None
+    return [basket for basket in baskets if basket]
