@@ -282,3 +282,8 @@ def test_regression_on_awkward_numbers():
         nk.evaluate_regression([1, 2], [1, np.nan])
     with pytest.raises(ValueError, match="2 rows, but predicted has 3"):
         nk.evaluate_regression([1, 2], [1, 2, 3])
+
+
+def test_a_blank_in_a_pandas_array_is_named():
+    with pytest.raises(ValueError, match="no label in row 1"):
+        nk.evaluate(pd.array([True, None, False]), [0.1, 0.2, 0.3])

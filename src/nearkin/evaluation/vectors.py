@@ -27,7 +27,7 @@ def as_array(given: Any, name: str, rows: int | None = None) -> NDArray[Any]:
         raise ValueError(f"y_true has {rows:,} rows, but {name} has {len(values):,}")
     if not values.dtype.isnative:  # which pandas cannot hash
         values = values.astype(values.dtype.newbyteorder())
-    if np.ma.is_masked(given):
+    if np.ma.isMaskedArray(given) and np.ma.is_masked(given):
         values = np.where(given.mask, np.array(None), values)
     elif values.dtype.kind == "U" and isinstance(given, list | tuple):
         values = np.array(given, object)  # among text, NumPy turns NaN into "nan"

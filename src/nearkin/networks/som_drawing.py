@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from .._base import charts
 
-_SHADES = LinearSegmentedColormap.from_list("nearkin", ["#f7fafc", charts.INK])
 _GREYS = LinearSegmentedColormap.from_list("nearkin greys", ["0.98", "0.45"])
 _LONGEST_LABEL = 12
 
@@ -31,7 +30,7 @@ def draw_map(
     commonest = None if labels is None else _commonest(units, labels)
     ax = charts.axes(ax, "grid column", "grid row")
     ax.grid(False)
-    image = ax.imshow(shades, cmap=_SHADES if commonest is None else _GREYS)
+    image = ax.imshow(shades, cmap=charts.shades() if commonest is None else _GREYS)
     ax.figure.colorbar(image, ax=ax).set_label(meaning, parse_math=False)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
@@ -58,7 +57,7 @@ def draw_map(
         for mark in legend.legend_handles:
             mark.set_sizes([50])  # type: ignore[union-attr]
     else:
-        texts = [_shortened(label) for label in commonest]
+        texts = [charts.shortened(label, _LONGEST_LABEL) for label in commonest]
         size = np.clip(1.6 * cell / max(map(len, texts)), 4, 10)
         for unit, name in zip(commonest.index, texts, strict=True):
             place = across[unit], down[unit]
@@ -74,7 +73,3 @@ def _commonest(units: NDArray[np.intp], labels: Any) -> "pd.Series[str]":
     pairs = pd.DataFrame({"unit": units, "label": [str(label) for label in given]})
     counts = pairs.groupby(["unit", "label"]).size().sort_values(ascending=False, kind="stable")
     return counts.index.to_frame(index=False).groupby("unit")["label"].first()
-
-
-def _shortened(label: str) -> str:
-    return label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…"
