@@ -15,13 +15,13 @@ class PeakMemory:
         if sys.platform == "linux":
             ctypes.CDLL(None).malloc_trim(0)  # or freed pages would be reused unseen
             Path("/proc/self/clear_refs").write_text("5")
-        self._start = self._peak()
+        self._start = self.peak()
 
     def rise(self):
-        return self._peak() - self._start
+        return self.peak() - self._start
 
     @staticmethod
-    def _peak():
+    def peak():
         if sys.platform != "linux":
             return float("nan")
         return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024e-6

@@ -98,3 +98,24 @@ def fashion(part: str = "train") -> tuple[np.ndarray, np.ndarray]:
     labels = gzip.decompress((FASHION / f"{part}-labels-idx1-ubyte.gz").read_bytes())
     x = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 784)
     return x.astype(np.float32) / 255, np.frombuffer(labels, np.uint8, offset=8).astype(np.int32)
+
+
+def log_file(shape: str, text_ids: bool = False, share: float = 1) -> Path:
+    """A Parquet file with the ratings of a `share` of the users, in random order."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    path = CACHE / f"{shape}-{share}-{'text' if text_ids else 'integers'}.parquet"
+    if not path.exists():
+        matrix = ratings(shape)
+        cells = matrix[: round(share * matrix.shape[0])].tocoo()
+        order = np.random.default_rng(0).permutation(cells.nnz)
+        columns = {}
+        for name, places in {"user": cells.row[order], "item": cells.col[order]}.items():
+            ids = np.arange(places.max() + 1)
+            labels = pa.array(np.char.add(name[0], ids.astype(str)) if text_ids else ids)
+            columns[name] = labels.take(places)
+        table = pa.table({**columns, "rating": cells.data[order].astype(np.int64)})
+        pq.write_table(table, draft := path.with_suffix(".draft"))
+        draft.rename(path)
+    return path

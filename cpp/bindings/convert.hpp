@@ -103,6 +103,7 @@ auto run_job(const py::tuple& context, const Work& work) {
   return work(job);
 }
 
+void register_sparse(py::module_& module);
 void register_similarity(py::module_& module);
 void register_scoring(py::module_& module);
 void register_neighbours(py::module_& module);

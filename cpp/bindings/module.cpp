@@ -12,6 +12,7 @@ PYBIND11_MODULE(_core, module) {
       .def_readonly("name", &simd::InstructionSet::name);
   module.def("usable_instruction_sets", &simd::usable_instruction_sets);
 
+  bindings::register_sparse(module);
   bindings::register_similarity(module);
   bindings::register_scoring(module);
   bindings::register_neighbours(module);

@@ -2,7 +2,6 @@
 
 #include "bindings/convert.hpp"
 #include "simd/dispatch.hpp"
-#include "sparse/transpose.hpp"
 
 namespace nearkin::bindings {
 namespace {
@@ -12,13 +11,6 @@ SimilarityOptions as_options(const py::tuple& rule) {
                                   rule[3].cast<double>(), rule[4].cast<Offset>()};
   require(options.k > 0, "k must be positive");
   return options;
-}
-
-py::tuple bind_transpose(const py::tuple& rows, const py::tuple& context) {
-  return with_value_type(rows, [&]<class T>(T) {
-    const CsrView<T> view = as_csr<T>(rows);
-    return to_tuple(run_job(context, [&](Job& job) { return transpose(view, job); }));
-  });
 }
 
 py::tuple bind_top_similarities(const simd::InstructionSet& isa, const py::tuple& rows,
@@ -32,17 +24,20 @@ py::tuple bind_top_similarities(const simd::InstructionSet& isa, const py::tuple
 }
 
 py::tuple bind_top_similarities_to(const simd::InstructionSet& isa, const py::tuple& queries,
-                                   const py::tuple& columns, const py::array& squares,
-                                   const py::tuple& rule, const py::tuple& context) {
+                                   const py::array& selves, const py::tuple& columns,
+                                   const py::array& squares, const py::tuple& rule,
+                                   const py::tuple& context) {
   const SimilarityOptions options = as_options(rule);
   return with_value_type(columns, [&]<class T>(T) {
     const CsrView<T> query_view = as_csr<T>(queries), column_view = as_csr<T>(columns);
     const auto sums = elements<T>(squares);
-    require(query_view.columns == column_view.rows && std::ssize(sums) == column_view.columns,
+    const auto own = elements<Index>(selves);
+    require(query_view.columns == column_view.rows && std::ssize(own) == query_view.rows &&
+                std::ssize(sums) == column_view.columns,
             "shapes disagree");
     return to_tuple(run_job(context, [&](Job& job) {
-      return top_similarities_to(query_view, column_view, sums.data(), options, isa.loops<T>(),
-                                 job);
+      return top_similarities_to(query_view, own.data(), column_view, sums.data(), options,
+                                 isa.loops<T>(), job);
     }));
   });
 }
@@ -50,7 +45,6 @@ py::tuple bind_top_similarities_to(const simd::InstructionSet& isa, const py::tu
 }  // namespace
 
 void register_similarity(py::module_& module) {
-  module.def("transpose", &bind_transpose);
   module.def("top_similarities", &bind_top_similarities);
   module.def("top_similarities_to", &bind_top_similarities_to);
 }

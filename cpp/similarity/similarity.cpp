@@ -165,33 +165,43 @@ Csr<T> top_similarities(const CsrView<T>& rows, const SimilarityOptions& options
 }
 
 template <class T>
-Csr<T> top_similarities_to(const CsrView<T>& queries, const CsrView<T>& columns, const T* squares,
+Csr<T> top_similarities_to(const CsrView<T>& queries, const Index* selves,
+                           const CsrView<T>& columns, const T* squares,
                            const SimilarityOptions& options, const simd::Loops<T>& loops,
                            Job& job) {
   const simd::Sums sums = options.co_rated  ? simd::kSquares
                           : options.jaccard ? simd::kProducts
                                             : simd::kCounts;
   const Survey<T> own = survey(queries, loops, job);
-  NeighbourLists<T> lists(
-      queries.rows, columns.columns, options.k, [&](Index) { return options.k; }, loops);
+  const auto room_for = [&](Index query) {
+    Offset met = 0;
+    for (Offset e = queries.starts[query]; e < queries.starts[query + 1] && met < options.k; ++e) {
+      met += columns.length(queries.indices[e]);
+    }
+    return std::min<Offset>(met, options.k);
+  };
+  NeighbourLists<T> lists(queries.rows, columns.columns, options.k, room_for, loops);
   job.share(queries.rows, [&](Job::Tasks& tasks) {
     Scatterer<T> scatterer(queries, columns, squares, sums, formula<T>(options, options.jaccard),
                            loops);
     TopK<T> best = lists.new_collector(simd::kMostCells);
     for (Offset task; tasks.next(task);) {
       const auto query = static_cast<Index>(task);
-      lists.settle(query, best,
-                   [&] { scatterer.add_neighbours(query, own.squares[query], -1, best); });
+      lists.settle(query, best, [&] {
+        scatterer.add_neighbours(query, own.squares[query], selves[query], best);
+      });
     }
   });
   return std::move(lists).close(job);
 }
 
-template Csr<float> top_similarities_to(const CsrView<float>&, const CsrView<float>&, const float*,
-                                        const SimilarityOptions&, const simd::Loops<float>&, Job&);
-template Csr<double> top_similarities_to(const CsrView<double>&, const CsrView<double>&,
-                                         const double*, const SimilarityOptions&,
-                                         const simd::Loops<double>&, Job&);
+template Csr<float> top_similarities_to(const CsrView<float>&, const Index*, const CsrView<float>&,
+                                        const float*, const SimilarityOptions&,
+                                        const simd::Loops<float>&, Job&);
+template Csr<double> top_similarities_to(const CsrView<double>&, const Index*,
+                                         const CsrView<double>&, const double*,
+                                         const SimilarityOptions&, const simd::Loops<double>&,
+                                         Job&);
 template Csr<float> top_similarities(const CsrView<float>&, const SimilarityOptions&,
                                      const simd::Loops<float>&, Job&);
 template Csr<double> top_similarities(const CsrView<double>&, const SimilarityOptions&,

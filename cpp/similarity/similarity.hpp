@@ -22,9 +22,10 @@ Csr<T> top_similarities(const CsrView<T>& rows, const SimilarityOptions& options
                         const simd::Loops<T>& loops, Job& job);
 
 // For each query, its k most similar rows of another matrix, given as its transpose `columns` and
-// each row's sum of squares.
+// each row's sum of squares. The query's row in `selves`, unless that is -1, is left out.
 template <class T>
-Csr<T> top_similarities_to(const CsrView<T>& queries, const CsrView<T>& columns, const T* squares,
+Csr<T> top_similarities_to(const CsrView<T>& queries, const Index* selves,
+                           const CsrView<T>& columns, const T* squares,
                            const SimilarityOptions& options, const simd::Loops<T>& loops, Job& job);
 
 }  // namespace nearkin

@@ -104,8 +104,12 @@ def test_similarity_to_other_rows(options, dtype):
     queries, known = X[:60], X[60:]
     rule = SimilarityRule(11, jaccard, "norms" in options, 4.0, 2)
     squares = np.nansum(known**2, axis=1)
-    found = kernels().top_similarities_to(rows_of(queries), rows_of(known.T), squares, rule, Job(2))
+    selves = np.arange(-1, 59, dtype=np.int32)
+    found = kernels().top_similarities_to(
+        rows_of(queries), selves, rows_of(known.T), squares, rule, Job(2)
+    )
     expected = reference.similarity(X, shrinkage=4, min_overlap=2, **options)[:60, 60:]
+    expected[np.arange(1, 60), np.arange(59)] = np.nan
     assert_top(dense(found.to_csr()), expected, 11, TOLERANCE[dtype])
 
 

@@ -9,12 +9,20 @@ from .basket_protocol import BasketKernels
 from .margin_protocol import MarginKernels
 from .network_protocol import NetworkKernels
 from .protocol import Kernels
+from .sparse_protocol import SparseKernels
 from .statistics_protocol import StatisticsKernels
 from .tree_protocol import TreeKernels
 
 
 class Backend(
-    Kernels, TreeKernels, NetworkKernels, StatisticsKernels, MarginKernels, BasketKernels, Protocol
+    Kernels,
+    TreeKernels,
+    NetworkKernels,
+    StatisticsKernels,
+    MarginKernels,
+    BasketKernels,
+    SparseKernels,
+    Protocol,
 ):
     """All the kernels."""
 

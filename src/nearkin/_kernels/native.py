@@ -38,13 +38,29 @@ class NativeKernels:
     def transpose(self, rows: Rows, job: Job) -> Rows:
         return Rows(*_core.transpose(rows, job))
 
+    def gather_rows(
+        self, first: Rows, moves: Indices | None, second: Rows, sources: Indices, job: Job
+    ) -> Rows:
+        return Rows(*_core.gather_rows(first, moves, second, sources, job))
+
+    entries_in = staticmethod(_core.entries_in)
+    column_squares = staticmethod(_core.column_squares)
+
     def top_similarities(self, rows: Rows, rule: SimilarityRule, job: Job) -> Rows:
         return Rows(*_core.top_similarities(self._isa, rows, rule, job))
 
     def top_similarities_to(
-        self, queries: Rows, columns: Rows, squares: Reals, rule: SimilarityRule, job: Job
+        self,
+        queries: Rows,
+        selves: Indices,
+        columns: Rows,
+        squares: Reals,
+        rule: SimilarityRule,
+        job: Job,
     ) -> Rows:
-        return Rows(*_core.top_similarities_to(self._isa, queries, columns, squares, rule, job))
+        return Rows(
+            *_core.top_similarities_to(self._isa, queries, selves, columns, squares, rule, job)
+        )
 
     def ranker(self, sources: Rows, job: Job) -> Ranker:
         return _core.ranker(self._isa, sources, job)

@@ -38,6 +38,19 @@ class Rows(NamedTuple):
     def height(self) -> int:
         return len(self.starts) - 1
 
+    def find(self, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[np.int64]:
+        """Where each cell is stored, or -1, by a binary search in all their rows at once."""
+        is_known = (rows >= 0) & (columns >= 0)
+        low, end = self.starts[rows] * is_known, self.starts[rows + 1] * is_known
+        if not len(self.indices):
+            return low - 1
+        high = end
+        while (is_open := low < high).any():
+            middle = (low + high) // 2
+            is_before = is_open & (self.indices.take(middle, mode="clip") < columns)
+            low, high = np.where(is_before, middle + 1, low), np.where(is_before, high, middle)
+        return np.where((low < end) & (self.indices.take(low, mode="clip") == columns), low, -1)
+
     def to_csr(self) -> sp.csr_array:
         # Given 64-bit starts, SciPy would copy the indices to 64 bits as well.
         starts = self.starts.astype(np.int32) if len(self.indices) < 2**31 else self.starts
@@ -120,17 +133,22 @@ class Kernels(Protocol):
     backend: str
     isa: str
 
-    def transpose(self, rows: Rows, job: Job) -> Rows: ...
-
     def top_similarities(self, rows: Rows, rule: SimilarityRule, job: Job) -> Rows:
         """For each row, its most similar other rows; ties go to the lower index."""
 
     def top_similarities_to(
-        self, queries: Rows, columns: Rows, squares: Reals, rule: SimilarityRule, job: Job
+        self,
+        queries: Rows,
+        selves: Indices,
+        columns: Rows,
+        squares: Reals,
+        rule: SimilarityRule,
+        job: Job,
     ) -> Rows:
         """For each query, the most similar rows of a matrix.
 
-        That matrix is given by its transpose, `columns`, and by each row's sum of `squares`.
+        That matrix is given by its transpose, `columns`, and by each row's sum of `squares`. A
+        query's own row, in `selves`, is left out; -1 is none.
         """
 
     def ranker(self, sources: Rows, job: Job) -> Ranker: ...

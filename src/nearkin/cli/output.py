@@ -39,7 +39,8 @@ def check_not_input(output: Path, *sources: Path) -> None:
 def print_text(text: str) -> None:
     """Text from the data must not be able to send the terminal a control sequence."""
     text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
-    print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def write_table(columns: Columns, output: Path | None) -> None:

@@ -34,7 +34,8 @@ _UPDATING = threading.Lock()  # or of two updates at once, one would be lost
 
 def is_binary(ratings: Ratings) -> bool:
     """Whether the data say only who has what, as a plain matrix of ones does too."""
-    return ratings.binary or bool(np.all(ratings.matrix.data == 1))
+    values = ratings.matrix.data
+    return ratings.binary or bool((values[:1000] == 1).all() and (values == 1).all())
 
 
 def as_ratings(ratings: Any) -> Ratings:

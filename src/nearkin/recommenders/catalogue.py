@@ -28,4 +28,4 @@ class Catalogue(NamedTuple):
     @property
     def binary(self) -> bool:
         """Whether the data say only who has what, as a plain matrix of ones does too."""
-        return self.range.tolist() == [1, 1]
+        return bool(self.range[0] == self.range[1] == 1)

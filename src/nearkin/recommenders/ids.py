@@ -24,11 +24,21 @@ def code_ids(
     codes = labels.codes[rows]
     used = np.zeros(len(labels.values), bool)
     used[codes] = True
-    ids = _as_ids(labels.values if used.all() else labels.values[used], labels.typed, role)
-    order = _order(ids)
+    ids, order = sorted_ids(
+        labels.values if used.all() else labels.values[used], labels.typed, role
+    )
     places = np.empty(len(used), np.int32 if len(ids) < 2**31 else np.int64)
     places[np.flatnonzero(used)[order]] = np.arange(len(ids))
-    return ids[order], places[codes]
+    return ids, places[codes]
+
+
+def sorted_ids(
+    distinct: NDArray[Any], typed: bool, role: str
+) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The values as sorted ids, and where each came from."""
+    ids = _as_ids(distinct, typed, role)
+    order = _order(ids)
+    return ids[order], order
 
 
 def _order(ids: NDArray[Any]) -> NDArray[np.intp]:

@@ -16,8 +16,11 @@ from .._kernels.protocol import Doubles, Indices, Job, Reals, Rows
 from . import saving
 from .base import Profiles, Recommender, is_binary
 from .baseline import Baseline
+from .merging import Change, Splice
 from .ratings import Ratings
 from .similarity import Measure, RowSearch
+from .transforms import is_moderate
+from .updating import take_columns, updated_lists
 
 
 @dataclass(eq=False)
@@ -58,15 +61,61 @@ class _KNN(Recommender):
             checks.whole_number("max_neighbours", self.max_neighbours)
 
     def _learn(self, ratings: Ratings, job: Job) -> dict[str, Any]:
-        measure = self._measure()
+        self._check_data(is_binary(ratings))
+        nearest = self._measure().between(self._compared(Rows.of(ratings.matrix), job), job)
+        return self._keeping(nearest)
+
+    @staticmethod
+    def _keeping(nearest: Rows) -> dict[str, Any]:
+        return {"similarity_": _read_only(nearest.to_csr())}
+
+    def _check_data(self, binary: bool) -> None:
         needs_ratings = self.metric == "pearson" or self.norms == "co-rated" or self.max_neighbours
-        if needs_ratings and is_binary(ratings):
+        if needs_ratings and binary:
             raise ValueError(
                 "these data are binary, but Pearson, co-rated norms and max_neighbours need "
                 "ratings that differ: use cosine or Jaccard, and k"
             )
-        nearest = measure.between(self._compared(Rows.of(ratings.matrix), job), job)
-        return {"similarity_": _read_only(nearest.to_csr())}
+
+    def _relearn(self, change: Change, job: Job) -> dict[str, Any]:
+        history, quiet = Rows.of(change.ratings.matrix), Job(job.threads)
+        values = history.values
+        # Weights move with every rating, and so change every pair.
+        if self.weighting or values.dtype != self.similarity_.dtype or not is_moderate(values):
+            return self._learn(change.ratings, job)
+        self._check_data(is_binary(change.ratings))
+        by_item = self._similar_noun == "item"
+        sides = [(change.users, change.cells.row), (change.items, change.cells.col)]
+        (down, rows), (across, owners) = sides if by_item else sides[::-1]
+        changed = np.unique(owners).astype(np.int32)
+
+        measure, kept = self._measure(), {}
+        if by_item:
+            columns = history
+        else:
+            splice = Splice(self._raters, down, across, rows, owners, quiet)
+            columns = kept["_raters"] = splice.apply(self._raters.values, change.cells.data)
+        if self.metric == "pearson":  # a changed mean moves all of its owner's values
+            splice = Splice(self._centred, down, across, rows, owners, quiet)
+            centred = splice.apply(self._centred.values, 0 * change.cells.data)
+            own = measure.prepare(take_columns(columns, changed, quiet), None)
+            if not own.values.dtype == self._centred.values.dtype == values.dtype:
+                return self._learn(change.ratings, job)
+            cells = own.indices, np.repeat(changed, np.diff(own.starts))
+            centred.values[centred.find(*cells)] = own.values
+            columns = kept["_centred"] = centred
+        elif self.metric == "jaccard":
+            columns = measure.prepare(columns, None)
+        lists = updated_lists(self._similarity, across, changed, columns, measure, quiet)
+        if lists is None:
+            return self._learn(change.ratings, job)
+        return self._keeping(lists) | kept
+
+    @cached_property
+    def _centred(self) -> Rows:
+        """Pearson's values, with a column for each thing that has neighbours."""
+        prepared = self._measure().prepare(self._compared(self._history, self._quiet_job), None)
+        return kernels().transpose(prepared, self._quiet_job)
 
     def _fit_baseline(self) -> Baseline:
         users, items = self.bias_damping, self.bias_damping

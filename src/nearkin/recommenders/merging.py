@@ -73,7 +73,7 @@ class Splice:
 
     def apply(self, old_values: NDArray[Any], added: NDArray[Any]) -> Rows:
         """With these values of the old entries, and of the added cells, which replace any there."""
-        values = np.append(old_values[self._entries], added).take(self._cells.values)
+        values = np.append(old_values[self._entries], added)[self._cells.values.astype(np.intp)]
         old, fresh = self._old._replace(values=old_values), self._cells._replace(values=values)
         return with_rows(old, self._down, self._across, self._places, fresh, self._job)
 
@@ -102,7 +102,7 @@ class Change(NamedTuple):
         stands = np.ones(len(values), np.bool_)
         if old.times is not None:
             old_times, times = _alike(old.times, more.times, len(values))
-            entries = _entries(history, users.sources[rows], items.sources[columns])
+            entries = history.find(users.sources[rows], items.sources[columns])
             stands = (entries < 0) | ~(times < old_times[entries])
         rows, columns, values = rows[stands], columns[stands], values[stands].astype(dtype)
         splice = Splice(history, users, items, rows, columns, job)
@@ -123,15 +123,3 @@ def _alike(old: NDArray[Any], new: NDArray[Any] | None, count: int) -> tuple[NDA
         raise ValueError("the old and the new ratings need the same kind of time: dates or numbers")
     dtype = np.result_type(old, new)
     return old.astype(dtype, copy=False), new.astype(dtype, copy=False)
-
-
-def _entries(matrix: Rows, rows: Indices, columns: Indices) -> NDArray[np.int64]:
-    """Where each cell is stored, or -1, by one binary search of all their rows at once."""
-    is_known = (rows >= 0) & (columns >= 0)
-    low, end = matrix.starts[rows] * is_known, matrix.starts[rows + 1] * is_known
-    high = end
-    while (is_open := low < high).any():
-        middle = (low + high) // 2
-        is_before = is_open & (matrix.indices.take(middle, mode="clip") < columns)
-        low, high = np.where(is_before, middle + 1, low), np.where(is_before, high, middle)
-    return np.where((low < end) & (matrix.indices.take(low, mode="clip") == columns), low, -1)

@@ -12,7 +12,7 @@ from .._base.sparse import as_rows, column_counts, refuse_zeros_for_blanks
 from .._kernels import kernels
 from .._kernels.protocol import Job, Rows, SimilarityRule
 from .ratings import Ratings
-from .transforms import Weighting, centred, within_range
+from .transforms import Tally, Weighting, centred, within_range
 
 
 def pairwise_similarity(
@@ -79,15 +79,17 @@ class Measure:
 
     def between(self, rows: Rows, job: Job) -> Rows:
         """For each row, its nearest other rows."""
-        dtype = rows.values.dtype
-        if rows.columns > 8 * len(
-            rows.indices
-        ):  # hashed features: scratch must not follow the width
+        # With hashed features, scratch space must not follow the width.
+        if rows.columns > 8 * len(rows.indices):
             used, indices = np.unique(rows.indices, return_inverse=True)
             rows = rows._replace(indices=indices.astype(np.int32), columns=len(used))
-        rule = self.rule(rows.height)
+        return self.nearest(rows, self.fit_weighting(rows), job)
+
+    def nearest(self, rows: Rows, weighting: Weighting | None, job: Job) -> Rows:
+        """The same for some of the rows that the weighting was fitted to."""
+        dtype, rule = rows.values.dtype, self.rule(rows.height)
         _check_size(rows, rule.k)
-        rows = self.prepare(rows, self.fit_weighting(rows))
+        rows = self.prepare(rows, weighting)
         nearest = kernels().top_similarities(rows, rule, job)
         return nearest._replace(values=nearest.values.astype(dtype, copy=False))
 
@@ -102,7 +104,7 @@ class Measure:
         )
 
     def fit_weighting(self, rows: Rows) -> Weighting | None:
-        return Weighting.fit(self.weighting, rows) if self.weighting else None
+        return Weighting.fit(self.weighting, Tally.of(rows)) if self.weighting else None
 
     def prepare(self, rows: Rows, weighting: Weighting | None) -> Rows:
         """The values that the kernels compare."""
@@ -121,15 +123,16 @@ class RowSearch:
         self._weighting = measure.fit_weighting(rows)
         prepared = measure.prepare(rows, self._weighting)
         self._columns = kernels().transpose(prepared, job)
-        squares = np.square(self._columns.values, dtype=np.float64)
-        sums = np.bincount(self._columns.indices, squares, rows.height)
-        self._squares = sums.astype(prepared.values.dtype)
+        self._squares = kernels().column_squares(self._columns, job).astype(prepared.values.dtype)
 
     def nearest(self, queries: Rows, job: Job) -> Rows:
         prepared = self._measure.prepare(queries, self._weighting)
         prepared = prepared._replace(values=prepared.values.astype(self._squares.dtype))
         rule = self._measure.rule(len(self._squares))
-        nearest = kernels().top_similarities_to(prepared, self._columns, self._squares, rule, job)
+        selves = np.full(queries.height, -1, np.int32)
+        nearest = kernels().top_similarities_to(
+            prepared, selves, self._columns, self._squares, rule, job
+        )
         return nearest._replace(values=nearest.values.astype(queries.values.dtype))
 
 

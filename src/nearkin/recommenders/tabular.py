@@ -31,7 +31,7 @@ def from_long(table: Table, request: Request, binary: bool) -> Parts:
     user_labels, item_labels = table.labels_of([roles.user, roles.item])
     values = None if roles.rating is None else table.numbers(roles.rating)
     try:
-        times, time_problem = _read_times(table, roles.times), None
+        times, time_problem = read_times(table, roles.times), None
     except ValueError as error:
         if request.time is not None:
             raise
@@ -51,9 +51,9 @@ def from_long(table: Table, request: Request, binary: bool) -> Parts:
     matrix = arrange_cells(rows, columns, (len(users), len(items)))
     standing: NDArray[Any] = matrix.data  # for each cell, the row that fills it
     if matrix.nnz < len(rows) and times is not None:
-        _prefer_latest(standing, *_repeats(standing, rows, columns), times)
+        prefer_latest(standing, *repeats_of(standing, rows, columns), times)
     elif matrix.nnz < len(rows) and time_problem and values is not None:
-        repeats, cells = _repeats(standing, rows, columns)
+        repeats, cells = repeats_of(standing, rows, columns)
         if len(conflicts := repeats[values[repeats] != values[standing[cells]]]):
             user, item = users.item(rows[conflicts[0]]), items.item(columns[conflicts[0]])
             raise ValueError(
@@ -99,7 +99,7 @@ def from_wide(frame: "FrameTable", binary: bool) -> Parts:
     return Parts(matrix, users, items, binary)
 
 
-def _read_times(table: Table, candidates: list[int]) -> NDArray[Any] | None:
+def read_times(table: Table, candidates: list[int]) -> NDArray[Any] | None:
     if len(candidates) > 1:
         choice = " or ".join(map(table.title, candidates))
         raise ValueError(f"name the time column, which may be {choice}")
@@ -126,7 +126,7 @@ def _rows_to_keep(blanks: dict[str, NDArray[np.bool_]]) -> NDArray[np.bool_] | s
     return kept
 
 
-def _repeats(
+def repeats_of(
     standing: NDArray[Any], rows: NDArray[Any], columns: NDArray[Any]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The rows of the table that fill no cell, in order, and the cells that they belong to."""
@@ -137,7 +137,7 @@ def _repeats(
     return repeats, np.searchsorted(pairs[standing], pairs[repeats])
 
 
-def _prefer_latest(
+def prefer_latest(
     standing: NDArray[Any], repeats: NDArray[np.intp], cells: NDArray[np.intp], times: NDArray[Any]
 ) -> None:
     """Give each contested cell to its latest row. Only the contenders are sorted."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -65,7 +65,7 @@ def centred(rows: Rows) -> Rows:
 
 def within_range(rows: Rows) -> Rows:
     """Rows with the same cosines, whose fourth powers neither overflow nor vanish."""
-    if _moderate(rows.values):
+    if is_moderate(rows.values):
         return rows
 
     def rescale(block: Block) -> Doubles:
@@ -77,7 +77,8 @@ def within_range(rows: Rows) -> Rows:
     return map_values(rows, rescale, np.float64)
 
 
-def _moderate(values: Reals) -> bool:
+def is_moderate(values: Reals) -> bool:
+    """Whether `within_range` leaves these values as they are."""
     smallest, largest = (2.0**-31, 2.0**16) if values.dtype == np.float32 else (1e-70, 1e60)
     lowest, highest = values.min(initial=1), values.max(initial=1)
     if max(-lowest, highest) > largest:
@@ -86,6 +87,23 @@ def _moderate(values: Reals) -> bool:
         return True
     blocks = (np.abs(values[begin : begin + 2**16]) for begin in range(0, len(values), 2**16))
     return not any(((block < smallest) & (block > 0)).any() for block in blocks)
+
+
+class Tally(NamedTuple):
+    """What a weighting needs to know of all the rows. Those of blocks of rows add up."""
+
+    rows: int
+    holders: NDArray[np.int64]  # of each column
+    total: float
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        with np.errstate(over="ignore", invalid="ignore"):  # values that `apply` will refuse
+            return cls(rows.height, column_counts(rows), float(rows.values.sum(dtype=np.float64)))
+
+    @classmethod
+    def added(cls, tallies: list[Self]) -> Self:
+        return cls(*map(sum, zip(*tallies, strict=True)))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -97,13 +115,12 @@ class Weighting:
     mean_length: float
 
     @classmethod
-    def fit(cls, name: str, rows: Rows) -> Self:
-        holders = column_counts(rows)
+    def fit(cls, name: str, tally: Tally) -> Self:
+        rows, holders, total = tally
         if name == "tfidf":
-            return cls(False, np.log((1 + rows.height) / (1 + holders)) + 1, 0.0)
-        idf = np.log1p((rows.height - holders + 0.5) / (holders + 0.5))
-        _check_counts(rows)
-        return cls(True, idf, float(rows.values.sum(dtype=np.float64)) / max(rows.height, 1) or 1.0)
+            return cls(False, np.log((1 + rows) / (1 + holders)) + 1, 0.0)
+        idf = np.log1p((rows - holders + 0.5) / (holders + 0.5))
+        return cls(True, idf, total / max(rows, 1) or 1.0)
 
     def apply(self, rows: Rows) -> Rows:
         if self.bm25:

@@ -1,16 +1,16 @@
 """The kernels in Numba: the plain algorithms, which also serve as their specification."""
 
-from ..protocol import Job, Rows
-from . import baskets, margins, neighbours, networks, scoring, similarity, statistics, trees
+from . import baskets, margins, neighbours, networks, scoring, similarity, sparse, statistics, trees
 
 
 class NumbaKernels:
     backend = "numba"
     isa = "host"  # Numba compiles for the CPU that it runs on
 
-    def transpose(self, rows: Rows, job: Job) -> Rows:
-        return similarity.transpose(rows)
-
+    transpose = staticmethod(sparse.transpose)
+    gather_rows = staticmethod(sparse.gather_rows)
+    entries_in = staticmethod(sparse.entries_in)
+    column_squares = staticmethod(sparse.column_squares)
     top_similarities = staticmethod(similarity.top_similarities)
     top_similarities_to = staticmethod(similarity.top_similarities_to)
     ranker = staticmethod(scoring.ListRanker)

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from ..protocol import Doubles, Indices, Job, Reals, Rows
 from .common import frozen, in_blocks, kernel, places_of_best
-from .similarity import transpose
+from .sparse import transpose
 
 
 class ListRanker:
     def __init__(self, sources: Rows, job: Job) -> None:
-        self._lists = frozen(transpose(sources))  # for each source, the items that it adds to
+        self._lists = frozen(transpose(sources, job))  # for each source, the items that it adds to
         self._everything = np.ones(sources.height, np.bool_)
         self._per_thread = threading.local()
 

@@ -5,33 +5,23 @@ from numpy.typing import NDArray
 
 from ..protocol import Indices, Job, Reals, Rows, SimilarityRule
 from .common import frozen, in_blocks, kernel, places_of_best
-
-
-def transpose(rows: Rows) -> Rows:
-    return Rows.of(rows.to_csr().T.tocsr())
+from .sparse import transpose
 
 
 def top_similarities(rows: Rows, rule: SimilarityRule, job: Job) -> Rows:
-    return _search(rows, transpose(rows), _sums_of_squares(frozen(rows)), rule, job, True)
+    selves, squares = np.arange(rows.height, dtype=np.int32), _sums_of_squares(frozen(rows))
+    return top_similarities_to(rows, selves, transpose(rows, job), squares, rule, job)
 
 
 def top_similarities_to(
-    queries: Rows, columns: Rows, squares: Reals, rule: SimilarityRule, job: Job
-) -> Rows:
-    return _search(queries, columns, squares, rule, job, False)
-
-
-def _search(
-    queries: Rows, columns: Rows, squares: Reals, rule: SimilarityRule, job: Job, skip_self: bool
+    queries: Rows, selves: Indices, columns: Rows, squares: Reals, rule: SimilarityRule, job: Job
 ) -> Rows:
     queries, columns = frozen(queries), frozen(columns)
     own = _sums_of_squares(queries)
     blocks = in_blocks(
         queries.height,
         job,
-        lambda begin, end: _search_block(
-            queries, own, columns, squares, rule, skip_self, begin, end
-        ),
+        lambda begin, end: _search_block(queries, own, columns, squares, rule, selves, begin, end),
     )
     lengths, indices, values = (np.concatenate(part) for part in zip(*blocks, strict=True))
     return Rows(np.concatenate([[0], np.cumsum(lengths)]), indices, values, columns.columns)
@@ -55,7 +45,7 @@ def _search_block(
     columns: Rows,
     squares: Reals,
     rule: SimilarityRule,
-    skip_self: bool,
+    selves: Indices,
     begin: int,
     end: int,
 ) -> tuple[NDArray[np.int64], Indices, Reals]:
@@ -93,7 +83,7 @@ def _search_block(
             sums[row, 0] = sums[row, 1] = sums[row, 2] = sums[row, 3] = 0
             if not rule.co_rated:
                 own, other = query_squares[query], squares[row]
-            if shared < rule.min_overlap or own * other == 0 or (skip_self and row == query):
+            if shared < rule.min_overlap or own * other == 0 or row == selves[query]:
                 continue
             if rule.jaccard:
                 score = shared / (own + other - shared)

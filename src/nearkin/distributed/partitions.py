@@ -1,0 +1,166 @@
+"""A Dask frame's partitions as compact codes, and those regrouped into blocks of whole rows."""
+
+import warnings
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._base.sparse import arrange_cells
+from .._kernels.protocol import Indices, Rows
+from ..recommenders.columns import Request, Roles, find_roles
+from ..recommenders.ids import blank_rows, code_ids, sorted_ids
+from ..recommenders.tabular import prefer_latest, read_times, repeats_of
+from ..tables.frames import FrameTable
+
+USERS, ITEMS = 0, 1
+
+
+class Side(NamedTuple):
+    """Sorted ids, and how many rows of the frame name each."""
+
+    ids: NDArray[Any]
+    counts: NDArray[np.int64]
+
+
+class Census(NamedTuple):
+    users: Side
+    items: Side
+    dropped: int  # rows with a blank
+    is_narrow: bool  # whether the ratings are float32
+
+
+class Cells(NamedTuple):
+    rows: Indices
+    columns: Indices
+    values: NDArray[Any]  # bytes where those hold them, since blocks are held and sent
+    times: NDArray[Any] | None
+
+    def take(self, places: Any) -> "Cells":
+        return Cells(*(None if array is None else array[places] for array in self))  # type: ignore[arg-type]
+
+
+def find_columns(sample: pd.DataFrame, request: Request, binary: bool) -> tuple[list[Any], Roles]:
+    """The columns to read, and the role of each among those."""
+    roles = find_roles(FrameTable(sample), request, binary)
+    # Binary data have no rating that a time could choose.
+    used = [roles.user, roles.item, *([] if roles.rating is None else [roles.rating, *roles.times])]
+    among = Roles(0, 1, None if roles.rating is None else 2, list(range(3, len(used))))
+    return [sample.columns[place] for place in used], among
+
+
+def encode(frame: pd.DataFrame, roles: Roles) -> tuple[Cells, Census]:
+    """One partition, with each id as its place among the partition's own."""
+    table = FrameTable(frame)
+    labels = [table.labels(roles.user), table.labels(roles.item)]
+    values = np.ones(len(frame)) if roles.rating is None else table.numbers(roles.rating)
+    is_blank = blank_rows(labels[0]) | blank_rows(labels[1]) | np.isnan(values)
+    dropped = int(is_blank.sum())
+    kept = ~is_blank if dropped else slice(None)
+    sides, codes = [], []
+    for own, role in zip(labels, ("user", "item"), strict=True):
+        nothing = np.empty(0, np.int32)
+        ids, places = code_ids(own, kept, role) if dropped < len(frame) else (nothing, nothing)
+        sides.append(Side(ids, np.bincount(places, minlength=len(ids))))
+        codes.append(places)
+    values, times = values[kept], read_times(table, roles.times) if len(frame) else None
+    with np.errstate(invalid="ignore"):
+        narrow = values.astype(np.int8)
+    compact = narrow if np.array_equal(narrow, values) else values.copy()
+    cells = Cells(codes[0], codes[1], compact, None if times is None else times[kept].copy())
+    return cells, Census(sides[0], sides[1], dropped, values.dtype == np.float32)
+
+
+def combine(*parts: Census) -> Census:
+    sides = []
+    for side, role in ((USERS, "user"), (ITEMS, "item")):
+        filled = [own for part in parts if len((own := _side(part, side)).ids)] or [
+            _side(parts[0], side)
+        ]
+        if len({own.ids.dtype for own in filled}) > 1:
+            filled = [own._replace(ids=own.ids.astype(object)) for own in filled]
+        if len(filled) > 1:
+            codes, ids = pd.factorize(np.concatenate([own.ids for own in filled]))
+            counts = np.bincount(codes, np.concatenate([own.counts for own in filled]))
+            ids, order = sorted_ids(ids, True, role)
+            filled = [Side(ids, counts[order].astype(np.int64))]
+        sides.append(filled[0])
+    is_narrow = all(part.is_narrow or not len(part.users.ids) for part in parts)
+    return Census(sides[0], sides[1], sum(part.dropped for part in parts), is_narrow)
+
+
+def _side(census: Census, side: int) -> Side:
+    return census.items if side == ITEMS else census.users
+
+
+def cut(census: Census, side: int, entries: int, least: int) -> list[int]:
+    """The edges of at least `least` blocks of one side's ids, each with up to about `entries`."""
+    totals = np.cumsum(_side(census, side).counts)
+    if not len(totals):
+        raise ValueError("the frame has no complete row")
+    if census.dropped:
+        warnings.warn(f"dropped {census.dropped:,} rows with a blank", stacklevel=4)
+    count = max(least, -(-int(totals[-1]) // entries))
+    edges = np.searchsorted(totals, np.arange(1, count) * totals[-1] / count) + 1
+    return [int(edge) for edge in np.unique([0, *edges, len(totals)])]
+
+
+def deal(cells: Cells, own: Census, whole: Census, side: int, edges: list[int]) -> list[Cells]:
+    """A partition's cells for each block, whose rows are the ids of `side`."""
+    moves = [_places(_side(own, s).ids, _side(whole, s).ids) for s in (USERS, ITEMS)]
+    codes = cells[:2]
+    homes = (np.searchsorted(edges, moves[side], side="right") - 1).astype(np.uint16)[codes[side]]
+    rows, columns = (moves[s][codes[s]] for s in (side, 1 - side))
+    order = np.argsort(homes, kind="stable")
+    ends = np.append(0, np.cumsum(np.bincount(homes, minlength=len(edges) - 1)))
+    placed = cells._replace(rows=rows, columns=columns)
+    return [placed.take(order[begin:end]) for begin, end in pairwise(ends)]
+
+
+def _places(ids: NDArray[Any], among: NDArray[Any]) -> Indices:
+    places = pd.Index(among, among.dtype).get_indexer(pd.Index(ids, among.dtype))
+    return places.astype(np.int32)
+
+
+def assemble(pieces: Sequence[Cells], whole: Census, side: int, first: int, end: int) -> Rows:
+    """One block. Of a pair's ratings the latest stands, whatever the order of the rows."""
+    rows, columns, values = (np.concatenate([piece[n] for piece in pieces]) for n in range(3))
+    rows -= first
+    matrix = arrange_cells(rows, columns, (end - first, len(_side(whole, 1 - side).ids)))
+    standing = matrix.data
+    if matrix.nnz < len(rows):
+        repeats, cells = repeats_of(standing, rows, columns)
+        rivals, cells = np.append(repeats, standing[cells]), np.tile(cells, 2)
+        times = _times(pieces)
+        if times is not None:
+            prefer_latest(standing, repeats, cells[: len(repeats)], times)
+        conflicts = values[rivals] != values[standing[cells]]
+        if times is not None:
+            latest = times[standing[cells]]
+            conflicts &= (times[rivals] == latest) | np.isnan(latest)
+        if conflicts.any():
+            row = rivals[conflicts.argmax()]
+            user, item = (rows[row] + first, columns[row])[:: 1 if side == USERS else -1]
+            remedy = (
+                "name the column of times with time=" if times is None else "their times are equal"
+            )
+            raise ValueError(
+                f"user {whole.users.ids.item(user)!r} gave item {whole.items.ids.item(item)!r} "
+                f"different ratings, and a Dask frame's order cannot say which is later: {remedy}"
+            )
+    matrix.data = values[standing]
+    return Rows.of(matrix)
+
+
+def _times(pieces: Sequence[Cells]) -> NDArray[Any] | None:
+    known = [piece.times for piece in pieces if piece.times is not None]
+    if not known:
+        return None
+    blank = np.array("NaT", known[0].dtype) if known[0].dtype.kind == "M" else np.nan
+    filled = [piece for piece in pieces if len(piece.rows)] or pieces
+    return np.concatenate(
+        [np.full(len(p.rows), blank) if p.times is None else p.times for p in filled]
+    )

@@ -1,0 +1,69 @@
+"""Recommendations for every user of a Dask frame, a block of users a task."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .._base import checks
+from .._kernels.protocol import Rows
+from ..recommenders.base import Profiles
+from ..recommenders.columns import Column, Request
+from ..recommenders.knn import ItemKNN
+from .blocks import as_blocks, task
+from .partitions import USERS
+
+
+def recommend(
+    model: ItemKNN,
+    frame: Any,
+    n: int = 10,
+    *,
+    user: Column = None,
+    item: Column = None,
+    rating: Column = None,
+    time: Column = None,
+    block_size: int = 6_000_000,
+) -> Any:
+    """The `n` best unseen items for each user, by the histories in a Dask frame, as a Dask frame.
+
+    The frame need not be that of the fit. Items that the model does not know are passed over.
+    """
+    import dask.dataframe as dd
+
+    if not isinstance(model, ItemKNN):
+        raise TypeError(f"nk.distributed.recommend takes an ItemKNN, not {type(model).__name__}")
+    checks.whole_number("n", n)
+    checks.whole_number("block_size", block_size)
+    model = model._snapshot()
+    catalogue, request = model._catalogue, Request(user, item, rating, time)
+    census, edges, blocks, _held = as_blocks(
+        frame, request, catalogue.binary, USERS, block_size, least=4
+    )
+    places, users = model._items.places(census.items.ids), census.users.ids
+
+    server = ItemKNN(**{**model._parameters(), "n_jobs": 1})
+    server._become({"catalogue_": catalogue, "similarity_": model.similarity_})
+    shared = task(server, traverse=False), task(places, traverse=False)
+    lists = [
+        task(_rank)(block, task(users[first:end], traverse=False), *shared, n)
+        for block, first, end in zip(blocks, edges, edges[1:], strict=False)
+    ]
+    nobody = Rows(np.zeros(2, np.int64), np.empty(0, np.int32), np.empty(0), len(places))
+    return dd.from_delayed(lists, _rank(nobody, users[:1], server, places, 1)[:0]).persist()
+
+
+def _rank(
+    block: Rows, users: NDArray[Any], model: ItemKNN, places: NDArray[Any], n: int
+) -> pd.DataFrame:
+    indices, starts = places[block.indices], block.starts
+    values = block.values.astype(model._catalogue.dtype)
+    if not (is_known := indices >= 0).all():
+        starts = np.append(0, np.cumsum(is_known))[starts]
+        indices, values = indices[is_known], values[is_known]
+    history = Rows(starts, indices, values, len(model._catalogue.items))
+    rows = np.arange(len(users), dtype=np.int32)
+    return model._recommend(
+        Profiles(history, history), users, rows, n, "evidence", None, None
+    ).to_frame()

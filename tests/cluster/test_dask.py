@@ -1,0 +1,161 @@
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from reference import assert_top, dense, similarity, skewed
+
+import nearkin as nk
+
+X = skewed(150, 60, "half stars")
+X = X[~np.isnan(X).all(axis=1)]
+LOG = nk.Ratings(X).to_frame().sample(frac=1, random_state=0, ignore_index=True)
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, dashboard_address=None, silence_logs=50
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def spread(frame, parts=3):
+    return dd.from_pandas(frame, parts)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"metric": "pearson"},
+        {"metric": "jaccard", "shrinkage": 0},
+        {"norms": "co-rated", "min_overlap": 3},
+        {"weighting": "tfidf"},
+        {"weighting": "bm25"},
+    ],
+    ids=str,
+)
+def test_every_metric_equals_the_definition_and_one_machine(client, options):
+    model = nk.distributed.fit(nk.ItemKNN(7, **options), spread(LOG))
+    assert_top(dense(model.similarity_), similarity(X.T, **{"shrinkage": 10, **options}), 7, 1e-12)
+    local = nk.ItemKNN(7, **options).fit(LOG)
+    np.testing.assert_array_equal(model.similarity_.indices, local.similarity_.indices)
+
+
+@pytest.mark.filterwarnings("ignore:dropped 2")
+@pytest.mark.parametrize("form", ["text", "binary", "float32", "one item"])
+def test_lists_equal_those_of_one_machine(client, form):
+    frame = {
+        "text": LOG.astype({"user": str, "item": str}),
+        "binary": pd.concat([LOG, LOG[:50]], ignore_index=True).drop(columns="rating"),
+        "float32": LOG.astype({"rating": np.float32}),
+        "one item": LOG[LOG.item == 3].reset_index(drop=True),
+    }[form].copy()
+    frame.loc[:1, "user"] = None
+    parts = spread(frame, 11)
+    parts = dd.concat([parts, parts[parts.item != parts.item].partitions[0]])  # an empty one
+    model, local = nk.distributed.fit(nk.ItemKNN(None), parts), nk.ItemKNN(None).fit(frame)
+    lists = nk.distributed.recommend(model, parts, n=4).compute().reset_index(drop=True)
+    pd.testing.assert_frame_equal(
+        lists, local.recommend(n=4).to_frame(), check_dtype=form != "text"
+    )
+
+
+def test_other_histories_and_unknown_items(client):
+    model = nk.ItemKNN().fit(LOG)
+    histories = pd.DataFrame(
+        {"who": [-1, -1, -1, -2], "what": [3, 999, 5, 999], "how": [1, 2, 4, 5]}
+    )
+    lists = nk.distributed.recommend(
+        model, spread(histories), user="who", item="what", rating="how"
+    )
+    expected = [*model.recommend_for({}).items, *model.recommend_for({3: 1, 5: 4}).items]
+    assert lists.compute().item.tolist() == expected
+
+
+def test_conflicting_ratings_need_times(client):
+    later = LOG[:40].assign(rating=LOG.rating[:40] + 1, day=2)
+    frame = pd.concat([later, LOG.assign(day=1), later], ignore_index=True)
+    with pytest.raises(ValueError, match=r"different ratings.*time="):
+        nk.distributed.fit(nk.ItemKNN(), spread(frame.drop(columns="day")))
+    with pytest.raises(ValueError, match="their times are equal"):
+        nk.distributed.fit(nk.ItemKNN(), spread(frame.assign(day=1)), time="day")
+    model = nk.distributed.fit(nk.ItemKNN(), spread(frame), time="day")
+    local = nk.ItemKNN().fit(pd.concat([LOG, later]).drop(columns="day"))
+    np.testing.assert_allclose(model.similarity_.toarray(), local.similarity_.toarray())
+
+
+def test_the_model_holds_no_histories(client, tmp_path):
+    nk.save(nk.distributed.fit(nk.ItemKNN(), spread(LOG)), tmp_path / "model")
+    model, local = nk.load(tmp_path / "model"), nk.ItemKNN().fit(LOG)
+    assert not hasattr(model, "ratings_")
+    pd.testing.assert_frame_equal(model.similar(5), local.similar(5))
+    pd.testing.assert_frame_equal(*(m.recommend_for([4, 9], 50).to_frame() for m in (model, local)))
+    for call in (
+        model.recommend,
+        lambda: model.predict(1, 1),
+        lambda: model.explain(1, 1),
+        lambda: model.update(LOG),
+    ):
+        with pytest.raises(ValueError, match=r"nk\.distributed\.recommend"):
+            call()
+    assert len(model.fit(LOG).recommend(1)) == 10
+
+
+def test_bad_input(client):
+    for model, frame, message in [
+        (nk.UserKNN(), spread(LOG), "takes an ItemKNN"),
+        (nk.ItemKNN(), LOG, "expected a Dask DataFrame"),
+        (nk.ItemKNN(), spread(LOG.assign(rating=np.nan)), "no complete row"),
+        (nk.ItemKNN(metric="pearson"), spread(LOG[["user", "item"]]), "data are binary"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=message):
+            nk.distributed.fit(model, frame)
+
+
+def test_a_worker_is_killed_during_a_fit(client):
+    killed = []
+
+    def kill_once_blocks_have_met():
+        deadline = time.monotonic() + 60
+        while not killed and time.monotonic() < deadline:
+            states = client.run(
+                lambda dask_worker: (
+                    os.getpid(),
+                    any("meet" in str(key) for key in dask_worker.state.tasks),
+                )
+            )
+            killed.extend([pid for pid, is_meeting in states.values() if is_meeting][:1])
+        os.kill(killed[0], signal.SIGKILL)
+
+    killer = threading.Thread(target=kill_once_blocks_have_met)
+    killer.start()
+    model = nk.distributed.fit(nk.ItemKNN(7), spread(LOG), block_size=len(LOG) // 14)
+    assert killed, "the fit ended before the kill"
+    killer.join()
+    assert (model.similarity_ != nk.ItemKNN(7).fit(LOG).similarity_).nnz == 0
+
+
+def test_without_a_client_it_starts_a_local_cluster(tmp_path):
+    (tmp_path / "main.py").write_text(
+        "import dask.dataframe as dd, nearkin as nk\n"
+        "if __name__ == '__main__':\n"
+        "    log = dd.from_dict({'user': [1, 1, 2], 'item': [7, 8, 7]}, npartitions=2)\n"
+        "    model = nk.distributed.fit(nk.ItemKNN(), log)\n"
+        "    print(nk.distributed.recommend(model, log).compute().item.tolist())\n"
+    )
+    done = subprocess.run(
+        [sys.executable, tmp_path / "main.py"], capture_output=True, text=True, timeout=120
+    )
+    assert (done.stdout, done.returncode) == ("[8]\n", 0)
