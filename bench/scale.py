@@ -12,7 +12,7 @@ from memory import PeakMemory
 
 import nearkin as nk
 
-WORKER_MEMORY = 1.5e9
+WORKER_MEMORY = 1.2e9
 
 
 class Laps(dict):
@@ -38,7 +38,7 @@ def on_dask(laps, path):
 
     options = {"threads_per_worker": 1, "memory_limit": WORKER_MEMORY, "dashboard_address": None}
     with Client(n_workers=2, **options) as client:
-        frame, workers = dd.read_parquet(path), set(client.nthreads())
+        frame, workers = dd.read_parquet(path, split_row_groups=4), set(client.nthreads())
         model = laps.time("read and fit", lambda: nk.distributed.fit(nk.ItemKNN(), frame))
         lists = laps.time("recommend", lambda: len(nk.distributed.recommend(model, frame)))
         return {

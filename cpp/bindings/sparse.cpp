@@ -44,6 +44,13 @@ py::array bind_entries_in(const py::tuple& rows, const py::array& is_wanted,
   });
 }
 
+bool bind_is_canonical(const py::tuple& rows, const py::tuple& context) {
+  return with_value_type(rows, [&]<class T>(T) {
+    const CsrView<T> view = as_csr<T>(rows);
+    return run_job(context, [&](Job& job) { return is_canonical(view, job); });
+  });
+}
+
 py::array bind_column_squares(const py::tuple& rows, const py::tuple& context) {
   return with_value_type(rows, [&]<class T>(T) {
     const CsrView<T> view = as_csr<T>(rows);
@@ -55,6 +62,7 @@ py::array bind_column_squares(const py::tuple& rows, const py::tuple& context) {
 
 void register_sparse(py::module_& module) {
   module.def("transpose", &bind_transpose);
+  module.def("is_canonical", &bind_is_canonical);
   module.def("gather_rows", &bind_gather_rows);
   module.def("entries_in", &bind_entries_in);
   module.def("column_squares", &bind_column_squares);

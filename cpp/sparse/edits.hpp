@@ -1,7 +1,9 @@
-// Single passes over a sparse matrix, with which a fitted model takes in more ratings.
+// Single passes over a sparse matrix, to check it and to change a few of its rows.
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -11,6 +13,31 @@
 namespace nearkin {
 
 inline constexpr Offset kEntriesInBlock = 1 << 18;
+
+// Whether each row's indices rise and lie within the columns. The starts must be sound.
+template <class T>
+bool is_canonical(const CsrView<T>& matrix, Job& job) {
+  std::atomic<bool> is_sound = true;
+  job.for_blocks(matrix.rows, rows_holding(kEntriesInBlock, matrix), [&](Offset begin, Offset end) {
+    const Index* const indices = matrix.indices;
+    const Offset first = matrix.starts[begin], last = matrix.starts[end];
+    if (first == last) return;
+    // Counted over all entries, which vectorises, and then taken back where a row begins.
+    const auto columns = static_cast<std::uint32_t>(matrix.columns);
+    const auto is_outside = [=](Index index) {
+      return static_cast<std::uint32_t>(index) >= columns;
+    };
+    Offset faults = is_outside(indices[first]);
+    for (Offset e = first + 1; e < last; ++e)
+      faults += is_outside(indices[e]) + (indices[e] <= indices[e - 1]);
+    for (Offset row = begin; row < end; ++row) {
+      const Offset e = matrix.starts[row];
+      if (e > first && e < matrix.starts[row + 1]) faults -= indices[e] <= indices[e - 1];
+    }
+    if (faults) is_sound = false;
+  });
+  return is_sound;
+}
 
 // Row r is row sources[r] of `first` with `second` below it, or is empty where that is -1.
 // `moves`, unless null, gives the new place of each column of `first`, and rises.

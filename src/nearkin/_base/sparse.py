@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from .._kernels import kernels
 from .._kernels.protocol import Job, Reals, Rows
-from .runtime import thread_count
+from .dense import largest_magnitude
+from .runtime import job_for_cells, thread_count
 
 MOST_ROWS = 2**31 - 2  # also of columns; entries are not limited
 
@@ -67,21 +68,23 @@ def checked_rows(
     ):
         raise ValueError(f"{name} is a broken sparse matrix: its indptr does not fit its entries")
     indices, values = indices[: starts[-1]], values[: starts[-1]]
-    _check_indices(indices, shape[1], name)
+    if indices.dtype != np.int32:
+        _check_indices(indices, shape[1], name)
     rows = Rows(
         np.ascontiguousarray(starts, np.int64),
         np.ascontiguousarray(indices, np.int32),
         _as_reals(values, name),
         int(shape[1]),
     )
-    if _indices_rise(rows):
+    if kernels().is_canonical(rows, job_for_cells(len(indices))):
         return rows
+    _check_indices(indices, shape[1], name)
     row_numbers = np.repeat(np.arange(shape[0], dtype=np.int32), np.diff(rows.starts))
     return _from_cells(row_numbers, rows.indices, rows.values, shape)
 
 
 def check_finite(rows: Rows, name: str) -> None:
-    if not np.isfinite([rows.values.min(initial=0), rows.values.max(initial=0)]).all():
+    if len(rows.values) and not largest_magnitude(rows.values) < np.inf:
         entry = int(np.argmin(np.isfinite(rows.values)))
         row = np.searchsorted(rows.starts, entry, side="right") - 1
         raise ValueError(
@@ -107,7 +110,8 @@ def arrange_cells(
         packed <<= np.uint64(position_bits)
         packed |= np.arange(len(key), dtype=np.min_scalar_type(len(key)))
         packed.sort()
-        source = key & ((1 << position_bits) - 1)
+        source = np.empty(len(key), np.int32 if position_bits < 32 else np.int64)
+        np.bitwise_and(key, (1 << position_bits) - 1, out=source, casting="unsafe")
         packed >>= np.uint64(position_bits)
     else:
         source = np.argsort(key, kind="stable")
@@ -162,13 +166,6 @@ def _check_indices(indices: NDArray[Any], size: int, name: str) -> None:
         len(indices) and not (indices.min() >= 0 and indices.max() < size)
     ):
         raise ValueError(f"{name} is a broken sparse matrix: an index lies outside its shape")
-
-
-def _indices_rise(rows: Rows) -> bool:
-    rises = np.ones(len(rows.indices) + 1, np.bool_)
-    np.less(rows.indices[:-1], rows.indices[1:], out=rises[1:-1])
-    rises[rows.starts] = True
-    return bool(rises.all())
 
 
 def _as_reals(values: NDArray[Any], name: str) -> Reals:

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
@@ -73,7 +73,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             header = json.loads((file.metadata() or {})["nearkin"])
             if header["format"] > FORMAT:
                 raise ValueError(f"its format, {header['format']}, needs a newer nearkin")
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        arrays = _read_tensors(path)
         for name, kind in header["types"].items():
             if kind in ("text", "fixed text"):
                 text = _unpack_text(arrays[name], arrays.pop(f"{name}.lengths"))
@@ -81,9 +81,30 @@ def load(path: str | os.PathLike[str]) -> Any:
             else:
                 arrays[name] = arrays[name].view(kind)
         return _put_together(header, arrays)
-    except (SafetensorError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except (
+        SafetensorError,
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"cannot load {os.fspath(path)} as a nearkin model: {reason}") from error
+
+
+def _read_tensors(path: str | os.PathLike[str]) -> dict[str, NDArray[Any]]:
+    """Views of one read of a file that safetensors has checked. Its own copies take far longer."""
+    content = np.fromfile(path, np.uint8)
+    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    arrays = {}
+    for name, entry in json.loads(content[8:start].tobytes()).items():
+        if name != "__metadata__":
+            kind, (begin, end) = entry["dtype"], entry["data_offsets"]
+            dtype = "?" if kind == "BOOL" else f"<{kind[0].lower()}{int(kind[1:]) // 8}"
+            array = content[start + begin : start + end].view(dtype).reshape(entry["shape"])
+            arrays[name] = np.require(array, requirements="A")
+    return arrays
 
 
 def check_writable(path: Path) -> None:
@@ -182,8 +203,14 @@ def _pack_text(texts: NDArray[Any]) -> tuple[NDArray[np.uint8], NDArray[np.int64
 
 
 def _unpack_text(packed: NDArray[np.uint8], lengths: NDArray[np.int64]) -> NDArray[Any]:
-    joined = packed.tobytes().decode("utf-8", "surrogatepass")
-    edges = [0, *np.cumsum(lengths).tolist()]
-    if edges[-1] != len(joined) or np.any(lengths < 0):
+    joined, edges = (
+        packed.tobytes().decode("utf-8", "surrogatepass"),
+        np.append(0, np.cumsum(lengths)),
+    )
+    if lengths.ndim != 1 or edges[-1] != len(joined) or np.any(lengths < 0):
         raise ValueError("its text does not fit its lengths")
-    return np.fromiter((joined[begin:end] for begin, end in pairwise(edges)), object, len(lengths))
+    if joined.isascii() and "\0" not in joined:  # one split is three times as fast as slicing
+        texts: Iterable[str] = np.insert(packed, edges[1:], 0).tobytes().decode().split("\0")
+    else:
+        texts = (joined[begin:end] for begin, end in pairwise(edges.tolist()))
+    return np.fromiter(texts, object, len(lengths))

@@ -43,6 +43,7 @@ class NativeKernels:
     ) -> Rows:
         return Rows(*_core.gather_rows(first, moves, second, sources, job))
 
+    is_canonical = staticmethod(_core.is_canonical)
     entries_in = staticmethod(_core.entries_in)
     column_squares = staticmethod(_core.column_squares)
 

@@ -43,7 +43,7 @@ class Rows(NamedTuple):
         is_known = (rows >= 0) & (columns >= 0)
         low, end = self.starts[rows] * is_known, self.starts[rows + 1] * is_known
         if not len(self.indices):
-            return low - 1
+            return np.full(len(rows), -1)
         high = end
         while (is_open := low < high).any():
             middle = (low + high) // 2

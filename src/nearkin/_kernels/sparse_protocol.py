@@ -9,6 +9,9 @@ from .protocol import Doubles, Indices, Job, Rows
 
 
 class SparseKernels(Protocol):
+    def is_canonical(self, rows: Rows, job: Job) -> bool:
+        """Whether each row's indices rise and lie within the columns. The starts are sound."""
+
     def transpose(self, rows: Rows, job: Job) -> Rows: ...
 
     def gather_rows(

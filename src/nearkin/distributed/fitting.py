@@ -32,7 +32,7 @@ def fit(
     time: Column = None,
     binary: bool = False,
     *,
-    block_size: int = 12_000_000,
+    block_size: int = 8_000_000,
 ) -> ItemKNN:
     """Fit an `ItemKNN` to a Dask frame of ratings in any order, on the active client.
 
@@ -59,8 +59,7 @@ def fit(
         tallies = [task(Tally.of)(block) for block in blocks]
         weighting = task(Weighting.fit)(measure.weighting, task(Tally.added)(tallies))
     parts: dict[tuple[int, int], Any] = {}
-    for first, second in list(combinations(range(count), 2)) or [(0, None)]:
-        members = [first] if second is None else [first, second]
+    for members in combinations(range(count), min(count, 2)):
         met = task(_meet, len(members) ** 2)(
             [blocks[n] for n in members], measure, weighting, dtype
         )

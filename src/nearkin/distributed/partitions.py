@@ -121,8 +121,8 @@ def deal(cells: Cells, own: Census, whole: Census, side: int, edges: list[int]) 
 
 
 def _places(ids: NDArray[Any], among: NDArray[Any]) -> Indices:
-    places = pd.Index(among, among.dtype).get_indexer(pd.Index(ids, among.dtype))
-    return places.astype(np.int32)
+    known, asked = (pd.Index(values, dtype=among.dtype) for values in (among, ids))
+    return np.asarray(known.get_indexer(asked), np.int32)
 
 
 def assemble(pieces: Sequence[Cells], whole: Census, side: int, first: int, end: int) -> Rows:

@@ -24,7 +24,7 @@ def recommend(
     item: Column = None,
     rating: Column = None,
     time: Column = None,
-    block_size: int = 6_000_000,
+    block_size: int = 4_000_000,
 ) -> Any:
     """The `n` best unseen items for each user, by the histories in a Dask frame, as a Dask frame.
 

@@ -378,7 +378,9 @@ class Recommender(Saveable):
 
     @cached_property
     def _items(self) -> IdIndex:
-        return IdIndex(self._catalogue.items, "item")
+        return IdIndex(
+            (self._catalogue if "catalogue_" in vars(self) else self._ratings).items, "item"
+        )
 
     @property
     def _quiet_job(self) -> Job:
@@ -391,6 +393,11 @@ class Recommender(Saveable):
     @cached_property
     def _catalogue(self) -> Catalogue:
         return vars(self).get("catalogue_") or Catalogue.of(self._ratings)
+
+    @property
+    def _dtype(self) -> np.dtype[Any]:
+        """As the catalogue's, without a pass over the ratings."""
+        return (self._catalogue if "catalogue_" in vars(self) else self._ratings.matrix).dtype
 
     @property
     def _is_binary(self) -> bool:

@@ -107,7 +107,7 @@ class EASE(Recommender):
     def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
         model = super()._from_saved(facts, arrays)
         weights = saving.matrix_from_arrays("similarity", arrays, (len(model._items.ids),) * 2)
-        if weights.dtype != model._catalogue.dtype:
+        if weights.dtype != model._dtype:
             raise ValueError("its weights and its ratings differ in precision")
         vars(model)["similarity_"] = _read_only(weights)
         return model

@@ -112,6 +112,10 @@ class _KNN(Recommender):
         return self._keeping(lists) | kept
 
     @cached_property
+    def _raters(self) -> Rows:
+        return kernels().transpose(self._history, self._quiet_job)
+
+    @cached_property
     def _centred(self) -> Rows:
         """Pearson's values, with a column for each thing that has neighbours."""
         prepared = self._measure().prepare(self._compared(self._history, self._quiet_job), None)
@@ -173,7 +177,7 @@ class _KNN(Recommender):
         model = super()._from_saved(facts, arrays)
         size = len(model._similar_index.ids)
         similarity = saving.matrix_from_arrays("similarity", arrays, (size, size))
-        if similarity.dtype != model._catalogue.dtype:
+        if similarity.dtype != model._dtype:
             raise ValueError("its similarities and its ratings differ in precision")
         vars(model)["similarity_"] = _read_only(similarity)
         return model
@@ -250,10 +254,6 @@ class UserKNN(_KNN):
         return super()._predict(profiles, offsets, rows, items, job) + self._mean_deviation(
             profiles.weights, rows, self._raters, items, baseline.users, baseline.items, job
         )
-
-    @cached_property
-    def _raters(self) -> Rows:
-        return kernels().transpose(self._history, self._quiet_job)
 
     @cached_property
     def _search(self) -> RowSearch:

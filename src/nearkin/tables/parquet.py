@@ -51,8 +51,11 @@ class ParquetTable(FileTable):
     def labels(self, column: int) -> Labels:
         cells, kind = self._cells(column), self._types[column]
         # Integers with blanks go by way of text, since floats would round the large ones.
-        if kind in _FLOATS or (kind in _INTEGERS and not cells.has_blanks()):
+        if kind in _FLOATS:
             return label_numbers(cells.fetch())
+        if kind in _INTEGERS and not cells.has_blanks():
+            is_wide = cells.any("cell NOT BETWEEN 0 AND 2147483647")
+            return label_numbers(cells.fetch("cell" if is_wide else "cell::INTEGER"))
         if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):
             raise ValueError(f"column {self.title(column)} holds several values in each cell")
         return cells.labels(typed=kind == "VARCHAR")

@@ -101,7 +101,10 @@ def label_numbers(numbers: NDArray[Any]) -> Labels:
         low, high = int(numbers.min()), int(numbers.max())
         if low >= 0 and high < 2 * numbers.size:
             # Serial numbers are their own codes; some of the values then belong to no row.
-            return Labels(numbers.astype(np.intp, copy=False), np.arange(high + 1))
+            return Labels(
+                numbers if numbers.dtype == np.int32 else numbers.astype(np.intp, copy=False),
+                np.arange(high + 1),
+            )
     if numbers.size < 1_000_000:
         values = np.unique(numbers[numbers == numbers])
         return Labels(np.where(numbers == numbers, values.searchsorted(numbers), -1), values)

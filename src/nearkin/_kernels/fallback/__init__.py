@@ -7,6 +7,7 @@ class NumbaKernels:
     backend = "numba"
     isa = "host"  # Numba compiles for the CPU that it runs on
 
+    is_canonical = staticmethod(sparse.is_canonical)
     transpose = staticmethod(sparse.transpose)
     gather_rows = staticmethod(sparse.gather_rows)
     entries_in = staticmethod(sparse.entries_in)

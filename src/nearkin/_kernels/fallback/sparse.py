@@ -6,6 +6,15 @@ from numpy.typing import NDArray
 from ..protocol import Doubles, Indices, Job, Rows
 
 
+def is_canonical(rows: Rows, job: Job) -> bool:
+    indices, rises = rows.indices, np.ones(len(rows.indices) + 1, np.bool_)
+    np.less(indices[:-1], indices[1:], out=rises[1:-1])
+    rises[rows.starts] = True
+    return bool(
+        rises.all() and indices.min(initial=0) >= 0 and indices.max(initial=-1) < rows.columns
+    )
+
+
 def transpose(rows: Rows, job: Job) -> Rows:
     return Rows.of(rows.to_csr().T.tocsr())
 
