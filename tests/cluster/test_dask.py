@@ -23,7 +23,11 @@ LOG = nk.Ratings(X).to_frame().sample(frac=1, random_state=0, ignore_index=True)
 def client():
     with (
         LocalCluster(
-            n_workers=2, threads_per_worker=1, dashboard_address=None, silence_logs=50
+            n_workers=2,
+            threads_per_worker=1,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            silence_logs=50,
         ) as cluster,
         Client(cluster) as client,
     ):
@@ -96,6 +100,43 @@ def test_conflicting_ratings_need_times(client):
     np.testing.assert_allclose(model.similarity_.toarray(), local.similarity_.toarray())
 
 
+@pytest.mark.parametrize(
+    ("times", "problem"),
+    [({"time": "noon"}, "cannot read 'noon'"), ({"date": 1, "time": 2}, "name the time column")],
+)
+def test_unclear_times_matter_only_where_ratings_conflict(client, times, problem):
+    frame = LOG.assign(**times)
+    model = nk.distributed.fit(nk.ItemKNN(7), spread(frame))
+    assert_top(dense(model.similarity_), similarity(X.T, shrinkage=10), 7, 1e-12)
+    rivals = pd.concat([frame, frame[:1].assign(rating=9)], ignore_index=True)
+    with pytest.raises(ValueError, match=f"different ratings.*{problem}"):
+        nk.distributed.fit(nk.ItemKNN(), spread(rivals))
+
+
+def test_an_empty_first_partition_does_not_hide_the_ratings(client):
+    parts = spread(LOG.rename(columns={"rating": "value"}).assign(line_no=LOG.index))
+    with pytest.raises(ValueError, match="'value' may hold ratings"):
+        nk.distributed.fit(nk.ItemKNN(), parts[parts.line_no > len(LOG) // 2])
+
+
+def test_a_bad_cell_is_placed_in_its_partition(client):
+    frame = pd.DataFrame({"user": range(6), "item": 1, "rating": [1, 2, 3, 4, 5, np.inf]})
+    with pytest.raises(ValueError, match=r"partition 2, row 1 .*'rating': inf"):
+        nk.distributed.fit(nk.ItemKNN(), spread(frame))
+
+
+def test_a_block_of_users_who_have_seen_everything(client):
+    frame = pd.DataFrame({"user": list("aabbc"), "item": list("xyxyx")})
+    lists = nk.distributed.recommend(nk.ItemKNN().fit(frame), spread(frame)).compute()
+    assert lists[["user", "item"]].to_numpy().tolist() == [["c", "y"]]
+
+
+def test_histories_without_ratings_have_the_highest(client):
+    model, frame = nk.ItemKNN().fit(LOG), pd.DataFrame({"user": 1, "item": [3, 5]})
+    lists = nk.distributed.recommend(model, spread(frame, 2)).compute()
+    np.testing.assert_allclose(lists.score, model.recommend_for({3: 5, 5: 5}).scores)
+
+
 def test_the_model_holds_no_histories(client, tmp_path):
     nk.save(nk.distributed.fit(nk.ItemKNN(), spread(LOG)), tmp_path / "model")
     model, local = nk.load(tmp_path / "model"), nk.ItemKNN().fit(LOG)
@@ -149,13 +190,14 @@ def test_a_worker_is_killed_during_a_fit(client):
 
 def test_without_a_client_it_starts_a_local_cluster(tmp_path):
     (tmp_path / "main.py").write_text(
-        "import dask.dataframe as dd, nearkin as nk\n"
+        "import dask.dataframe as dd, distributed, nearkin as nk\n"
         "if __name__ == '__main__':\n"
         "    log = dd.from_dict({'user': [1, 1, 2], 'item': [7, 8, 7]}, npartitions=2)\n"
         "    model = nk.distributed.fit(nk.ItemKNN(), log)\n"
         "    print(nk.distributed.recommend(model, log).compute().item.tolist())\n"
+        "    print(distributed.get_client().cluster.scheduler.http_server.port == 8787)\n"
     )
     done = subprocess.run(
         [sys.executable, tmp_path / "main.py"], capture_output=True, text=True, timeout=120
     )
-    assert (done.stdout, done.returncode) == ("[8]\n", 0)
+    assert (done.stdout, done.returncode) == ("[8]\nFalse\n", 0)

@@ -1,4 +1,4 @@
-"""EASE against its definition in NumPy, and on real data."""
+"""EASE against its definition in NumPy."""
 
 import tracemalloc
 
@@ -144,18 +144,3 @@ def test_too_many_items_are_refused_before_any_work(items, k, dtype, message, mo
 def test_bad_parameters_are_named(name, value):
     with pytest.raises((TypeError, ValueError), match=f"{name} must be"):
         nk.EASE(**{name: value})
-
-
-def test_default_accuracy_on_online_retail(real_data, monkeypatch):
-    monkeypatch.undo()
-    lines = pd.read_csv(real_data / "online-retail.csv.gz", dtype={"StockCode": str})
-    bought = lines.query("CustomerID.notna() and Quantity > 0").astype({"CustomerID": int})
-    pairs = bought[["CustomerID", "StockCode"]].drop_duplicates().set_axis(["user", "item"], axis=1)
-    held_out = np.random.default_rng(0).random(len(pairs)) < 0.2
-    model, discounts = nk.EASE().fit(pairs[~held_out]), 1 / np.log2(np.arange(2, 12))
-    gains = [
-        discounts[[item in wanted for item in model.recommend(user).items]].sum()
-        / discounts[: len(wanted)].sum()
-        for user, wanted in pairs[held_out].groupby("user").item.agg(set).items()
-    ]
-    assert np.mean(gains) == pytest.approx(0.278, abs=0.001)

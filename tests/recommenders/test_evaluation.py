@@ -140,3 +140,11 @@ def test_online_retail(real_data):
     bought = lines[lines.CustomerID.notna() & (lines.Quantity > 0)]
     popular, items = by_the_protocol(bought[["CustomerID", "StockCode"]].drop_duplicates())
     assert (popular.ndcg, items.ndcg) == pytest.approx((0.056, 0.247), abs=0.001)
+
+
+def test_the_command_refuses_options_that_none_of_its_models_would_use(tmp_path):
+    from nearkin.cli.recommenders import evaluate
+
+    (tmp_path / "log.csv").write_text("user,item\n1,1\n1,2\n2,1\n2,3\n3,1\n")
+    with pytest.raises(ValueError, match="--model ease has no neighbours, so takes no k"):
+        evaluate(tmp_path / "log.csv", models=["ease"], k=5)

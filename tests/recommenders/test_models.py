@@ -192,3 +192,4 @@ def test_default_accuracy_on_online_retail(real_data):
     assert ndcg(nk.Popular().fit(train), test) == pytest.approx(0.056, abs=0.001)
     assert ndcg(nk.ItemKNN().fit(train), test) == pytest.approx(0.247, abs=0.001)
     assert ndcg(nk.UserKNN().fit(train), test) > 0.16
+    assert ndcg(nk.EASE().fit(train), test) == pytest.approx(0.278, abs=0.001)

@@ -195,3 +195,14 @@ def _broken(form, part, place, value):
 def test_bad_matrices_are_named(X, message):
     with pytest.raises((TypeError, ValueError), match=message):
         nk.pairwise_similarity(X)
+
+
+def test_the_refusal_counts_only_pairs_that_can_reach_min_overlap(backend, monkeypatch):
+    monkeypatch.setattr("nearkin._base.checks.physical_memory", lambda: 100_000)
+    rows = np.arange(300)
+    X = np.full((300, 151), np.nan)
+    X[:, 150] = X[rows, rows // 2] = 1  # all share one column, and twins another
+    np.testing.assert_array_equal(nk.pairwise_similarity(X, min_overlap=2).indices, rows ^ 1)
+    for table, overlap in ((X, 1), (np.ones((300, 2)), 2)):
+        with pytest.raises(ValueError, match="smaller k"):
+            nk.pairwise_similarity(table, min_overlap=overlap)

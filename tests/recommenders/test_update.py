@@ -1,5 +1,6 @@
 import pickle
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pandas as pd
@@ -150,3 +151,74 @@ def test_contributions_sum_to_the_score(backend, model):
             np.testing.assert_array_equal(terms.rating, X[cells])
     with pytest.raises(ValueError, match="knows no item 30"):
         model.explain(0, 30)
+
+
+@pytest.mark.parametrize("kind", [nk.ItemKNN, nk.UserKNN])
+@pytest.mark.parametrize("route", ["as it is", "pickled", "saved"])
+def test_an_update_follows_parameters_set_since_the_fit(kind, route, tmp_path):
+    frame = log(np.random.default_rng(0), 300, 30)
+    model = kind(3).fit(frame[:-1])
+    model.k, model.metric = 6, "jaccard"
+    before = kind(3).fit(frame[:-1]).recommend_for({1: 5, 2: 1})
+    if route == "pickled":
+        model = pickle.loads(pickle.dumps(model))
+    if route == "saved":
+        nk.save(model, tmp_path / "model")
+        model = nk.load(tmp_path / "model")
+    np.testing.assert_array_equal(model.recommend_for({1: 5, 2: 1}).scores, before.scores)
+    X = dense(nk.Ratings(frame).matrix)
+    expected = similarity(X.T if kind is nk.ItemKNN else X, "jaccard", shrinkage=10)
+    assert_top(dense(model.update(frame[-1:]).similarity_), expected, 6, 1e-12)
+
+
+@pytest.mark.parametrize("kind", [nk.ItemKNN, nk.UserKNN, nk.EASE, nk.Popular])
+def test_an_empty_batch_changes_nothing(backend, kind):
+    frame = log(np.random.default_rng(0), 200, 20, text=True)
+    model = kind().fit(frame)
+    before = model.recommend().to_frame()
+    for nothing in (frame[:0], np.empty((0, 0))):
+        pd.testing.assert_frame_equal(model.update(nothing).recommend().to_frame(), before)
+
+
+def test_a_binary_model_does_not_ask_a_batch_for_its_ratings():
+    orders = pd.DataFrame({"user": [1, 1, 2], "item": [7, 8, 7], "amount": [9.5, 3, 2]})
+    model = nk.ItemKNN().fit(nk.Ratings(orders[:2], binary=True)).update(orders[2:])
+    assert model.ratings_.matrix.toarray().tolist() == [[1, 1], [1, 0]]
+
+
+@pytest.mark.parametrize("as_time", [float, lambda day: pd.Timestamp(2020, 1, day)])
+def test_times_that_begin_with_an_update_count_as_in_a_fit(as_time):
+    model = nk.ItemKNN().fit(pd.DataFrame({"user": 1, "item": [1, 2, 3], "rating": 1}))
+    batch = pd.DataFrame({"user": 1, "item": [1, 2], "rating": 5, "time": as_time(9)})
+    model.update(batch).update(batch.assign(rating=2, time=[as_time(8), None]))
+    assert model.ratings_.matrix.data.tolist() == [5, 5, 1]
+    assert np.isnan(model.ratings_.times).tolist() == [False, False, True]
+
+
+def test_a_slow_update_neither_undoes_a_fit_nor_holds_up_another_model(monkeypatch):
+    frame = log(np.random.default_rng(0), 200, 20)
+    model, other = nk.Popular().fit(frame), nk.ItemKNN().fit(frame)
+    begun, may_end = threading.Event(), threading.Event()
+
+    def slowly(*_):
+        begun.set()
+        assert may_end.wait(10)
+        return {}
+
+    monkeypatch.setattr(nk.Popular, "_relearn", slowly)
+    with ThreadPoolExecutor(2) as pool:
+        update = pool.submit(model.update, frame[:1])
+        begun.wait(10)
+        other.update(frame[:1])
+        fit = pool.submit(model.fit, np.ones((1, 3)))
+        wait([fit], 0.05)
+        may_end.set()
+    assert update.result() is fit.result()
+    assert len(model.ratings_) == 3
+
+
+def test_a_batch_may_be_one_rating_of_zero():
+    model = nk.ItemKNN().fit(pd.DataFrame({"user": 1, "item": [1, 2], "rating": 4}))
+    zero = pd.DataFrame({"user": [1], "item": 3, "rating": 0})
+    assert nk.evaluate_recommender(model, zero).mae == 4
+    assert model.update(zero).ratings_.matrix.data.tolist() == [4, 4, 0]

@@ -181,6 +181,8 @@ def evaluate(
     if _is_saved_model(file):
         raise ValueError(f"{file} is a saved model, and evaluate needs ratings to split")
     options = neighbours.given(k)
+    if models and not set(models).intersection(WITH_NEIGHBOURS):
+        _new_model(models[0], options)  # which refuses options that no model would use
     waiting = [
         _new_model(name, options if name in WITH_NEIGHBOURS else {})
         for name in MODELS

@@ -25,7 +25,9 @@ def client() -> Client:
     try:
         return get_client()
     except ValueError:
-        return Client(threads_per_worker=1, dashboard_address=None)
+        # Even without a dashboard, Dask would claim port 8787, and warn if another cluster has it.
+        http = {"dashboard_address": "127.0.0.1:0"}
+        return Client(threads_per_worker=1, dashboard_address=None, scheduler_kwargs=http)
 
 
 class Blocks(NamedTuple):
@@ -33,6 +35,7 @@ class Blocks(NamedTuple):
     edges: list[int]
     rows: list[Any]  # a delayed `Rows` for each block
     held: list[Any]  # futures; while they live, the frame need not be read again
+    has_ratings: bool
 
 
 def as_blocks(
@@ -43,7 +46,9 @@ def as_blocks(
         raise TypeError(f"expected a Dask DataFrame, not {type(frame).__name__}: use model.fit")
     cluster = client()
     names, roles = partitions.find_columns(_sample(frame), request, binary)
-    coded = [tuple(task(partitions.encode, 2)(part, roles)) for part in frame[names].to_delayed()]
+    encode, needs_times = task(partitions.encode, 2), request.time is not None
+    parts = enumerate(frame[names].to_delayed())
+    coded = [tuple(encode(part, number, roles, needs_times)) for number, part in parts]
     censuses = [census for _, census in coded]
     while len(censuses) > 1:
         groups = (censuses[n : n + _FAN_IN] for n in range(0, len(censuses), _FAN_IN))
@@ -60,10 +65,11 @@ def as_blocks(
         task(partitions.assemble)([hand[block] for hand in hands], whole, side, first, end)
         for block, (first, end) in enumerate(pairwise(edges))
     ]
-    return Blocks(census, edges, rows, held)
+    return Blocks(census, edges, rows, held, roles.rating is not None)
 
 
 def _sample(frame: Any) -> Any:
     """Its first rows, in which a frame with unusual names shows what its columns hold."""
     with warnings.catch_warnings(action="ignore"):  # of a first partition with fewer
-        return frame.head(SAMPLE_ROWS)
+        sample = frame.head(SAMPLE_ROWS)
+        return sample if len(sample) else frame.head(SAMPLE_ROWS, npartitions=-1)

@@ -43,10 +43,10 @@ def fit(
         raise TypeError(f"nk.distributed.fit takes an ItemKNN, not {type(model).__name__}")
     model._check_parameters()
     checks.whole_number("block_size", block_size)
-    request, measure, cluster = Request(user, item, rating, time), model._measure(), client()
-    census, _, blocks, held = as_blocks(frame, request, binary, ITEMS, block_size, least=4)
+    request, measure = Request(user, item, rating, time), model._measure()
+    census, _, blocks, held, _ = as_blocks(frame, request, binary, ITEMS, block_size, least=4)
     dtype = np.float32 if census.is_narrow else np.float64
-    count = len(blocks)
+    cluster, count = client(), len(blocks)
     futures = cluster.compute([*blocks, *(task(_survey)(block) for block in blocks)])
     surveys = cluster.gather(futures[count:])
     held.clear()
@@ -70,7 +70,8 @@ def fit(
         for own in range(count)
     ]
     similarity = sp.vstack(cluster.compute(lists, sync=True), format="csr")
-    model._become({"catalogue_": catalogue, **model._keeping(Rows.of(similarity))})
+    with model._changing():
+        model._become({"catalogue_": catalogue, **model._keeping(Rows.of(similarity))})
     return model
 
 

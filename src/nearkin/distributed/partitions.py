@@ -1,6 +1,5 @@
 """A Dask frame's partitions as compact codes, and those regrouped into blocks of whole rows."""
 
-import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -9,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._base import checks
 from .._base.sparse import arrange_cells
 from .._kernels.protocol import Indices, Rows
 from ..recommenders.columns import Request, Roles, find_roles
 from ..recommenders.ids import blank_rows, code_ids, sorted_ids
-from ..recommenders.tabular import prefer_latest, read_times, repeats_of
+from ..recommenders.tabular import blank_times, prefer_latest, read_times, repeats_of
 from ..tables.frames import FrameTable
 
 USERS, ITEMS = 0, 1
@@ -31,6 +31,7 @@ class Census(NamedTuple):
     items: Side
     dropped: int  # rows with a blank
     is_narrow: bool  # whether the ratings are float32
+    time_problem: str  # why times that nobody asked for cannot be read, if so
 
 
 class Cells(NamedTuple):
@@ -43,6 +44,15 @@ class Cells(NamedTuple):
         return Cells(*(None if array is None else array[places] for array in self))  # type: ignore[arg-type]
 
 
+class Partition(FrameTable):
+    def __init__(self, frame: pd.DataFrame, number: int) -> None:
+        super().__init__(frame)
+        self._number = number
+
+    def place(self, row: int) -> str:
+        return f"partition {self._number}, row {row} (both counting from 0)"
+
+
 def find_columns(sample: pd.DataFrame, request: Request, binary: bool) -> tuple[list[Any], Roles]:
     """The columns to read, and the role of each among those."""
     roles = find_roles(FrameTable(sample), request, binary)
@@ -52,9 +62,11 @@ def find_columns(sample: pd.DataFrame, request: Request, binary: bool) -> tuple[
     return [sample.columns[place] for place in used], among
 
 
-def encode(frame: pd.DataFrame, roles: Roles) -> tuple[Cells, Census]:
+def encode(
+    frame: pd.DataFrame, number: int, roles: Roles, needs_times: bool
+) -> tuple[Cells, Census]:
     """One partition, with each id as its place among the partition's own."""
-    table = FrameTable(frame)
+    table = Partition(frame, number)
     labels = [table.labels(roles.user), table.labels(roles.item)]
     values = np.ones(len(frame)) if roles.rating is None else table.numbers(roles.rating)
     is_blank = blank_rows(labels[0]) | blank_rows(labels[1]) | np.isnan(values)
@@ -66,12 +78,18 @@ def encode(frame: pd.DataFrame, roles: Roles) -> tuple[Cells, Census]:
         ids, places = code_ids(own, kept, role) if dropped < len(frame) else (nothing, nothing)
         sides.append(Side(ids, np.bincount(places, minlength=len(ids))))
         codes.append(places)
-    values, times = values[kept], read_times(table, roles.times) if len(frame) else None
+    values, problem = values[kept], ""
+    try:
+        times = read_times(table, roles.times) if len(frame) else None
+    except ValueError as error:  # as on one machine, it matters only where ratings conflict
+        if needs_times:
+            raise
+        times, problem = None, str(error)
     with np.errstate(invalid="ignore"):
         narrow = values.astype(np.int8)
     compact = narrow if np.array_equal(narrow, values) else values.copy()
     cells = Cells(codes[0], codes[1], compact, None if times is None else times[kept].copy())
-    return cells, Census(sides[0], sides[1], dropped, values.dtype == np.float32)
+    return cells, Census(sides[0], sides[1], dropped, values.dtype == np.float32, problem)
 
 
 def combine(*parts: Census) -> Census:
@@ -89,7 +107,8 @@ def combine(*parts: Census) -> Census:
             filled = [Side(ids, counts[order].astype(np.int64))]
         sides.append(filled[0])
     is_narrow = all(part.is_narrow or not len(part.users.ids) for part in parts)
-    return Census(sides[0], sides[1], sum(part.dropped for part in parts), is_narrow)
+    problem = next((part.time_problem for part in parts if part.time_problem), "")
+    return Census(sides[0], sides[1], sum(part.dropped for part in parts), is_narrow, problem)
 
 
 def _side(census: Census, side: int) -> Side:
@@ -102,7 +121,7 @@ def cut(census: Census, side: int, entries: int, least: int) -> list[int]:
     if not len(totals):
         raise ValueError("the frame has no complete row")
     if census.dropped:
-        warnings.warn(f"dropped {census.dropped:,} rows with a blank", stacklevel=4)
+        checks.warn(f"dropped {census.dropped:,} rows with a blank")
     count = max(least, -(-int(totals[-1]) // entries))
     edges = np.searchsorted(totals, np.arange(1, count) * totals[-1] / count) + 1
     return [int(edge) for edge in np.unique([0, *edges, len(totals)])]
@@ -112,7 +131,8 @@ def deal(cells: Cells, own: Census, whole: Census, side: int, edges: list[int]) 
     """A partition's cells for each block, whose rows are the ids of `side`."""
     moves = [_places(_side(own, s).ids, _side(whole, s).ids) for s in (USERS, ITEMS)]
     codes = cells[:2]
-    homes = (np.searchsorted(edges, moves[side], side="right") - 1).astype(np.uint16)[codes[side]]
+    homes = np.searchsorted(edges, moves[side], side="right") - 1
+    homes = homes.astype(np.min_scalar_type(len(edges)))[codes[side]]  # for a radix sort
     rows, columns = (moves[s][codes[s]] for s in (side, 1 - side))
     order = np.argsort(homes, kind="stable")
     ends = np.append(0, np.cumsum(np.bincount(homes, minlength=len(edges) - 1)))
@@ -134,7 +154,7 @@ def assemble(pieces: Sequence[Cells], whole: Census, side: int, first: int, end:
     if matrix.nnz < len(rows):
         repeats, cells = repeats_of(standing, rows, columns)
         rivals, cells = np.append(repeats, standing[cells]), np.tile(cells, 2)
-        times = _times(pieces)
+        times = None if whole.time_problem else _times(pieces)
         if times is not None:
             prefer_latest(standing, repeats, cells[: len(repeats)], times)
         conflicts = values[rivals] != values[standing[cells]]
@@ -144,7 +164,7 @@ def assemble(pieces: Sequence[Cells], whole: Census, side: int, first: int, end:
         if conflicts.any():
             row = rivals[conflicts.argmax()]
             user, item = (rows[row] + first, columns[row])[:: 1 if side == USERS else -1]
-            remedy = (
+            remedy = whole.time_problem or (
                 "name the column of times with time=" if times is None else "their times are equal"
             )
             raise ValueError(
@@ -159,8 +179,7 @@ def _times(pieces: Sequence[Cells]) -> NDArray[Any] | None:
     known = [piece.times for piece in pieces if piece.times is not None]
     if not known:
         return None
-    blank = np.array("NaT", known[0].dtype) if known[0].dtype.kind == "M" else np.nan
-    filled = [piece for piece in pieces if len(piece.rows)] or pieces
+    filled, like = [piece for piece in pieces if len(piece.rows)] or pieces, known[0].dtype
     return np.concatenate(
-        [np.full(len(p.rows), blank) if p.times is None else p.times for p in filled]
+        [blank_times(len(p.rows), like) if p.times is None else p.times for p in filled]
     )

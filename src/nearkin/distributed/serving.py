@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from .._base import checks
 from .._kernels.protocol import Rows
-from ..recommenders.base import Profiles
 from ..recommenders.columns import Column, Request
 from ..recommenders.knn import ItemKNN
+from ..recommenders.state import Profiles
 from .blocks import as_blocks, task
 from .partitions import USERS
 
@@ -29,6 +29,7 @@ def recommend(
     """The `n` best unseen items for each user, by the histories in a Dask frame, as a Dask frame.
 
     The frame need not be that of the fit. Items that the model does not know are passed over.
+    Without a rating column each item has the highest rating, as in `recommend_for`.
     """
     import dask.dataframe as dd
 
@@ -38,7 +39,7 @@ def recommend(
     checks.whole_number("block_size", block_size)
     model = model._snapshot()
     catalogue, request = model._catalogue, Request(user, item, rating, time)
-    census, edges, blocks, _held = as_blocks(
+    census, edges, blocks, _held, has_ratings = as_blocks(
         frame, request, catalogue.binary, USERS, block_size, least=4
     )
     places, users = model._items.places(census.items.ids), census.users.ids
@@ -47,18 +48,25 @@ def recommend(
     server._become({"catalogue_": catalogue, "similarity_": model.similarity_})
     shared = task(server, traverse=False), task(places, traverse=False)
     lists = [
-        task(_rank)(block, task(users[first:end], traverse=False), *shared, n)
+        task(_rank)(block, task(users[first:end], traverse=False), *shared, n, has_ratings)
         for block, first, end in zip(blocks, edges, edges[1:], strict=False)
     ]
     nobody = Rows(np.zeros(2, np.int64), np.empty(0, np.int32), np.empty(0), len(places))
-    return dd.from_delayed(lists, _rank(nobody, users[:1], server, places, 1)[:0]).persist()
+    return dd.from_delayed(lists, _rank(nobody, users[:1], server, places, 1, True)[:0]).persist()
 
 
 def _rank(
-    block: Rows, users: NDArray[Any], model: ItemKNN, places: NDArray[Any], n: int
+    block: Rows,
+    users: NDArray[Any],
+    model: ItemKNN,
+    places: NDArray[Any],
+    n: int,
+    has_ratings: bool,
 ) -> pd.DataFrame:
     indices, starts = places[block.indices], block.starts
     values = block.values.astype(model._catalogue.dtype)
+    if not has_ratings:
+        values[:] = model._catalogue.range[1]
     if not (is_known := indices >= 0).all():
         starts = np.append(0, np.cumsum(is_known))[starts]
         indices, values = indices[is_known], values[is_known]

@@ -1,11 +1,9 @@
-"""What all recommenders share: ids, filters, cold start, ranking and saving."""
+"""What all recommenders share: the public calls, ids, filters, cold start and ranking."""
 
 import dataclasses
-import threading
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,23 +11,18 @@ from numpy.typing import NDArray
 from .._base import checks
 from .._base.runtime import running, thread_count
 from .._base.sparse import refuse_zeros_for_blanks
-from .._base.storage import Arrays, Saveable
-from .._kernels import kernels
-from .._kernels.protocol import Doubles, Indices, Job, Ranker, Reals, Rows
-from . import saving
-from .baseline import Baseline
-from .catalogue import Catalogue
-from .lookup import UNKNOWN, IdIndex, as_ids, is_one_id
+from .._kernels.protocol import Doubles, Indices, Job, Reals, Rows
+from .lookup import UNKNOWN, as_ids, is_one_id
 from .merging import Change
 from .rating_ranking import RatingRanking
 from .ratings import Ratings
 from .results import Recommendations
+from .state import ModelState, Profiles
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Mask = NDArray[np.bool_]
-_UPDATING = threading.Lock()  # or of two updates at once, one would be lost
 
 
 def is_binary(ratings: Ratings) -> bool:
@@ -38,34 +31,22 @@ def is_binary(ratings: Ratings) -> bool:
     return ratings.binary or bool((values[:1000] == 1).all() and (values == 1).all())
 
 
-def as_ratings(ratings: Any) -> Ratings:
+def as_ratings(ratings: Any, for_binary: bool = False) -> Ratings:
+    """For a model of binary data, there is no need to ask which column is the rating."""
     if isinstance(ratings, Ratings):
         return ratings
+    if hasattr(ratings, "columns"):  # a long frame, in which a 0 is a rating for certain
+        return Ratings(ratings, binary=for_binary)
     converted = Ratings(ratings)
     refuse_zeros_for_blanks(Rows.of(converted.matrix), "Ratings(X) takes them as ratings")
     return converted
 
 
-class Profiles(NamedTuple):
-    """Users as a model sees them, a row each."""
-
-    history: Rows  # their ratings
-    weights: Rows  # their evidence for each item is this times the item's sources
-
-
 @dataclasses.dataclass(eq=False)
-class Recommender(Saveable):
-    """A subclass is a dataclass of its parameters, and says where evidence comes from.
-
-    A fit keeps the ratings and what `_learn` returns. All else is derived from those on first
-    use, so that a model pays only for the calls that it gets.
-    """
-
-    _similar_noun: ClassVar[str] = "item"
+class Recommender(ModelState):
+    """A subclass is a dataclass of its parameters, and says where evidence comes from."""
 
     if TYPE_CHECKING:
-        ratings_: ClassVar[Ratings]
-        n_jobs: int | None = dataclasses.field(init=False)
         clip: bool = dataclasses.field(init=False)
 
     def __post_init__(self) -> None:
@@ -78,20 +59,24 @@ class Recommender(Saveable):
         if len(ratings) == 0:
             raise ValueError("there are no ratings to fit")
         with running("Fitting", self.n_jobs) as job:
-            self._become({"ratings_": ratings, **self._learn(ratings, job)}, ready=True)
+            learnt = self._learn(ratings, job)
+        with self._changing():
+            self._become({"ratings_": ratings, **learnt}, ready=True)
         return self
 
     def update(self, ratings: Any) -> Self:
         """Add or change ratings, users and items, and end where a fit of all of them would.
 
-        Of two ratings of one pair the new one stands, unless both have times and it is earlier.
+        Of two ratings of one pair the later stands, and the new one where times do not tell.
         Other threads see the old model until the new one is whole.
         """
-        more = as_ratings(ratings)
-        with _UPDATING, running("Updating", self.n_jobs) as job:
+        with self._changing(), running("Updating", self.n_jobs) as job:
             old = self._snapshot()
             old._check_parameters()
-            change = Change.of(old._ratings, more, Job(job.threads))
+            binary = old._ratings.binary
+            if hasattr(ratings, "columns") and not len(ratings):  # a quiet minute of a stream
+                return self
+            change = Change.of(old._ratings, as_ratings(ratings, binary), Job(job.threads))
             self._become({"ratings_": change.ratings, **old._relearn(change, job)})
         return self
 
@@ -211,20 +196,6 @@ class Recommender(Saveable):
             "contribution": similarities.astype(np.float64) * ratings,
         }
 
-    def _become(self, state: dict[str, Any], ready: bool = False) -> None:
-        fitted = type(self).__new__(type(self))
-        fitted.__dict__ = {**self._parameters(), **state}
-        if ready:
-            fitted._get_ready()
-        # One assignment: the model is never half fitted, and keeps nothing of an earlier fit.
-        self.__dict__ = fitted.__dict__
-
-    def _snapshot(self) -> Self:
-        """The model as it is now. A fit on another thread replaces the state and leaves this be."""
-        model = object.__new__(type(self))
-        model.__dict__ = self.__dict__
-        return model
-
     # What a subclass provides.
 
     def _check_parameters(self) -> None:
@@ -236,25 +207,12 @@ class Recommender(Saveable):
         """The fitted attributes."""
 
     @abstractmethod
-    def _fit_baseline(self) -> Baseline: ...
-
-    @abstractmethod
-    def _sources(self) -> Rows:
-        """A row for each item, which times a profile's weights is the evidence for it."""
-
-    @abstractmethod
     def _neighbours(self, place: int) -> tuple[Indices, Reals]:
         """The places of one id's neighbours, rising, and their similarities."""
 
     def _relearn(self, change: Change, job: Job) -> dict[str, Any]:
         """The same after a change to the ratings."""
         return self._learn(change.ratings, job)
-
-    def _get_ready(self) -> None:
-        """Derive now what is cheap beside the fit and would hold up the first request."""
-
-    def _known_weights(self) -> Rows:
-        return self._history
 
     def _weights_for(self, history: Rows) -> Rows:
         return history
@@ -357,99 +315,3 @@ class Recommender(Saveable):
     def _clipped(self, predictions: Doubles) -> Doubles:
         lowest, highest = (0, 1) if self._is_binary else self._catalogue.range
         return np.clip(predictions, lowest, highest) if self.clip else predictions
-
-    # Derived on first use.
-
-    @property
-    def _ratings(self) -> Ratings:
-        if "catalogue_" in self.__dict__:
-            raise ValueError(
-                "this model was fitted on Dask and holds no user's history: use "
-                "nk.distributed.recommend for known users, recommend_for({item: rating}) for one "
-                "history, nk.distributed.fit to learn from more, or fit on one machine"
-            )
-        if "ratings_" not in self.__dict__:
-            raise ValueError(f"this {type(self).__name__} is not fitted yet: call fit(ratings)")
-        return self.ratings_
-
-    @cached_property
-    def _users(self) -> IdIndex:
-        return IdIndex(self._ratings.users, "user")
-
-    @cached_property
-    def _items(self) -> IdIndex:
-        return IdIndex(
-            (self._catalogue if "catalogue_" in vars(self) else self._ratings).items, "item"
-        )
-
-    @property
-    def _quiet_job(self) -> Job:
-        return Job(thread_count(self.n_jobs))
-
-    @property
-    def _similar_index(self) -> IdIndex:
-        return self._users if self._similar_noun == "user" else self._items
-
-    @cached_property
-    def _catalogue(self) -> Catalogue:
-        return vars(self).get("catalogue_") or Catalogue.of(self._ratings)
-
-    @property
-    def _dtype(self) -> np.dtype[Any]:
-        """As the catalogue's, without a pass over the ratings."""
-        return (self._catalogue if "catalogue_" in vars(self) else self._ratings.matrix).dtype
-
-    @property
-    def _is_binary(self) -> bool:
-        return self._catalogue.binary
-
-    @cached_property
-    def _history(self) -> Rows:
-        return Rows.of(self._ratings.matrix)
-
-    @cached_property
-    def _profiles(self) -> Profiles:
-        return Profiles(self._history, self._known_weights())
-
-    @cached_property
-    def _baseline(self) -> Baseline:
-        return self._fit_baseline()
-
-    @property
-    def _popularity(self) -> NDArray[np.int64]:
-        return self._catalogue.popularity
-
-    @cached_property
-    def _by_popularity(self) -> Indices:
-        return np.argsort(-self._popularity, kind="stable").astype(np.int32)
-
-    @cached_property
-    def _lists(self) -> Rows:
-        return kernels().transpose(self._sources(), self._quiet_job)
-
-    @cached_property
-    def _ranker(self) -> Ranker:
-        return kernels().ranker(self._sources(), self._quiet_job)
-
-    # Saving.
-
-    def _parameters(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
-
-    def _to_saved(self) -> tuple[dict[str, Any], Arrays]:
-        if "catalogue_" in vars(self):
-            return {"parameters": self._parameters()}, saving.catalogue_to_arrays(self._catalogue)
-        facts = {"parameters": self._parameters(), "binary": self._ratings.binary}
-        return facts, saving.ratings_to_arrays(self._ratings)
-
-    @classmethod
-    def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
-        model = cls(**facts["parameters"])
-        if "popularity" in arrays:
-            vars(model)["catalogue_"] = saving.catalogue_from_arrays(arrays)
-        else:
-            vars(model)["ratings_"] = saving.ratings_from_arrays(arrays, bool(facts["binary"]))
-        return model

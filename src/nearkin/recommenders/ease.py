@@ -2,21 +2,17 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._base import checks
-from .._base.storage import Arrays
-from .._kernels import kernels
-from .._kernels.protocol import Doubles, Indices, Job, Reals, Rows
-from . import saving
-from .base import Profiles, Recommender
+from .._kernels.protocol import Doubles, Indices, Job, Rows
 from .baseline import Baseline
-from .knn import _read_only
 from .ratings import Ratings
+from .similarity_model import SimilarityModel
+from .state import Profiles
 
 BLOCK_CELLS = 1 << 20
 LONG_HISTORY = 1 / 16  # of the catalogue: from here on, BLAS makes up for multiplying the zeros
@@ -24,7 +20,7 @@ LEAST_PENALTY = 1e-3  # far below it, rounding decides the weights of items with
 
 
 @dataclass(eq=False)
-class EASE(Recommender):
+class EASE(SimilarityModel):
     """Scores an item by the user's ratings of all other items, under weights learnt together.
 
     The weights are learnt from who has what, so every rating counts as a 1 in the fit.
@@ -48,9 +44,6 @@ class EASE(Recommender):
     clip: bool = True
     n_jobs: int | None = None
 
-    if TYPE_CHECKING:
-        similarity_: ClassVar[sp.csr_array]
-
     def _check_parameters(self) -> None:
         super()._check_parameters()
         if checks.finite_number("penalty", self.penalty) < LEAST_PENALTY:
@@ -66,17 +59,13 @@ class EASE(Recommender):
         _refuse_too_large(items, k, dtype)
         square = _shared_users(Rows.of(ratings.matrix), job)
         _invert(square, float(self.penalty))
-        return {"similarity_": _read_only(_weights(square, k, dtype).to_csr())}
+        return self._keeping(_weights(square, k, dtype))
 
     def _fit_baseline(self) -> Baseline:
         return Baseline.fit(self._ratings.matrix, self._is_binary, *[self.bias_damping] * 2)
 
     def _sources(self) -> Rows:
-        return Rows.of(self.similarity_)
-
-    def _neighbours(self, place: int) -> tuple[Indices, Reals]:
-        row = self.similarity_[place : place + 1]
-        return row.indices.astype(np.int32), row.data
+        return self._similarity
 
     def _predict(
         self, profiles: Profiles, offsets: Doubles, rows: Indices, items: Indices, job: Job
@@ -88,29 +77,9 @@ class EASE(Recommender):
                 pairs = known[block]
                 predictions[pairs] = (self.similarity_[items[pairs]] * history[rows[pairs]]).sum(1)
             return predictions
-        sums, weights = kernels().neighbour_sums(
-            self._sources(), profiles.history, self._baseline.items, items, rows, 2**31, job
+        return predictions + self._mean_deviation(
+            self._similarity, items, profiles.history, rows, self._baseline.items, offsets, job
         )
-        sums -= (self._baseline.mean + offsets[rows]) * weights
-        return predictions + sums / np.where(weights > 0, weights + self.damping, 1)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "similarity_" in state:
-            _read_only(self.similarity_)
-
-    def _to_saved(self) -> tuple[dict[str, Any], Arrays]:
-        facts, arrays = super()._to_saved()
-        return facts, {**arrays, **saving.matrix_to_arrays("similarity", self.similarity_)}
-
-    @classmethod
-    def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
-        model = super()._from_saved(facts, arrays)
-        weights = saving.matrix_from_arrays("similarity", arrays, (len(model._items.ids),) * 2)
-        if weights.dtype != model._dtype:
-            raise ValueError("its weights and its ratings differ in precision")
-        vars(model)["similarity_"] = _read_only(weights)
-        return model
 
 
 def _refuse_too_large(items: int, k: int, dtype: np.dtype[Any]) -> None:

@@ -14,7 +14,6 @@ from .._kernels.protocol import Doubles, Indices, Rows
 from ..evaluation.printing import Printed, amount, rate
 from .base import Recommender, as_ratings
 from .lookup import UNKNOWN
-from .ratings import Ratings
 
 RANKING_METRICS = ("ndcg", "precision", "recall", "hit_rate", "coverage")
 ERROR_METRICS = ("rmse", "mae")
@@ -41,9 +40,7 @@ class HeldOut:
 
     def __init__(self, model: Recommender, test: Any, name: str) -> None:
         self._history = history = model._history
-        if model._is_binary and hasattr(test, "columns"):
-            test = Ratings(test, binary=True)  # no need to ask which column is the rating
-        test = as_ratings(test)
+        test = as_ratings(test, model._is_binary)
         if not len(test):
             raise ValueError(f"{name} has no ratings")
         counts = np.diff(test.matrix.indptr)

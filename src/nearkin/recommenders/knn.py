@@ -2,29 +2,26 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
-
-import numpy as np
-import scipy.sparse as sp
 
 from .._base import checks
 from .._base.storage import Arrays
 from .._kernels import kernels
-from .._kernels.protocol import Doubles, Indices, Job, Reals, Rows
-from . import saving
-from .base import Profiles, Recommender, is_binary
+from .._kernels.protocol import Doubles, Indices, Job, Rows
+from .base import is_binary
 from .baseline import Baseline
-from .merging import Change, Splice
+from .merging import Change
 from .ratings import Ratings
 from .similarity import Measure, RowSearch
-from .transforms import is_moderate
-from .updating import take_columns, updated_lists
+from .similarity_model import SimilarityModel
+from .state import Profiles
+from .updating import updated_state
 
 
 @dataclass(eq=False)
-class _KNN(Recommender):
+class _KNN(SimilarityModel):
     k: int | None = 20
     metric: str = "cosine"
     _: KW_ONLY
@@ -40,7 +37,7 @@ class _KNN(Recommender):
     n_jobs: int | None = None
 
     if TYPE_CHECKING:
-        similarity_: ClassVar[sp.csr_array]
+        measure_: ClassVar[Measure]  # that of the fit, whatever has been set since
 
     @abstractmethod
     def _compared(self, history: Rows, job: Job) -> Rows:
@@ -65,9 +62,8 @@ class _KNN(Recommender):
         nearest = self._measure().between(self._compared(Rows.of(ratings.matrix), job), job)
         return self._keeping(nearest)
 
-    @staticmethod
-    def _keeping(nearest: Rows) -> dict[str, Any]:
-        return {"similarity_": _read_only(nearest.to_csr())}
+    def _keeping(self, similarity: Rows) -> dict[str, Any]:
+        return super()._keeping(similarity) | {"measure_": self._measure()}
 
     def _check_data(self, binary: bool) -> None:
         needs_ratings = self.metric == "pearson" or self.norms == "co-rated" or self.max_neighbours
@@ -78,38 +74,8 @@ class _KNN(Recommender):
             )
 
     def _relearn(self, change: Change, job: Job) -> dict[str, Any]:
-        history, quiet = Rows.of(change.ratings.matrix), Job(job.threads)
-        values = history.values
-        # Weights move with every rating, and so change every pair.
-        if self.weighting or values.dtype != self.similarity_.dtype or not is_moderate(values):
-            return self._learn(change.ratings, job)
         self._check_data(is_binary(change.ratings))
-        by_item = self._similar_noun == "item"
-        sides = [(change.users, change.cells.row), (change.items, change.cells.col)]
-        (down, rows), (across, owners) = sides if by_item else sides[::-1]
-        changed = np.unique(owners).astype(np.int32)
-
-        measure, kept = self._measure(), {}
-        if by_item:
-            columns = history
-        else:
-            splice = Splice(self._raters, down, across, rows, owners, quiet)
-            columns = kept["_raters"] = splice.apply(self._raters.values, change.cells.data)
-        if self.metric == "pearson":  # a changed mean moves all of its owner's values
-            splice = Splice(self._centred, down, across, rows, owners, quiet)
-            centred = splice.apply(self._centred.values, 0 * change.cells.data)
-            own = measure.prepare(take_columns(columns, changed, quiet), None)
-            if not own.values.dtype == self._centred.values.dtype == values.dtype:
-                return self._learn(change.ratings, job)
-            cells = own.indices, np.repeat(changed, np.diff(own.starts))
-            centred.values[centred.find(*cells)] = own.values
-            columns = kept["_centred"] = centred
-        elif self.metric == "jaccard":
-            columns = measure.prepare(columns, None)
-        lists = updated_lists(self._similarity, across, changed, columns, measure, quiet)
-        if lists is None:
-            return self._learn(change.ratings, job)
-        return self._keeping(lists) | kept
+        return updated_state(self, change, Job(job.threads)) or self._learn(change.ratings, job)
 
     @cached_property
     def _raters(self) -> Rows:
@@ -118,7 +84,7 @@ class _KNN(Recommender):
     @cached_property
     def _centred(self) -> Rows:
         """Pearson's values, with a column for each thing that has neighbours."""
-        prepared = self._measure().prepare(self._compared(self._history, self._quiet_job), None)
+        prepared = self.measure_.prepare(self._compared(self._history, self._quiet_job), None)
         return kernels().transpose(prepared, self._quiet_job)
 
     def _fit_baseline(self) -> Baseline:
@@ -127,59 +93,20 @@ class _KNN(Recommender):
             users, items = (0, math.inf) if self._similar_noun == "user" else (math.inf, 0)
         return Baseline.fit(self._ratings.matrix, self._is_binary, users, items)
 
-    def _neighbours(self, place: int) -> tuple[Indices, Reals]:
-        entries = slice(*self._similarity.starts[place : place + 2])
-        return self._similarity.indices[entries], self._similarity.values[entries]
-
-    def _mean_deviation(
-        self,
-        similarity: Rows,
-        targets: Indices,
-        ratings: Rows,
-        others: Indices,
-        neighbour_offsets: Doubles,
-        other_offsets: Doubles,
-        job: Job,
-    ) -> Doubles:
-        """How far, on a damped weighted average, each target's neighbours lie from the baseline.
-
-        For items, the target is an item and the other a user; for users it is the reverse.
-        """
-        limit = min(int(self.max_neighbours or 2**31), 2**31)
-        offsets = np.zeros_like(neighbour_offsets) if self._is_binary else neighbour_offsets
-        sums, weights = kernels().neighbour_sums(
-            similarity, ratings, offsets, targets, others, limit, job
-        )
-        if self._is_binary:  # every neighbour counts, as a 0 where its cell is absent
-            asked = (targets >= 0) & (others >= 0)
-            wanted, back = np.unique(targets, return_inverse=True)
-            neighbours = similarity.to_csr()[wanted]
-            sums -= (neighbours @ neighbour_offsets[:-1])[back] * asked
-            weights = (neighbours @ np.ones(similarity.columns))[back] * asked
-        sums -= (self._baseline.mean + other_offsets[others]) * weights
-        return np.divide(sums, weights + self.damping, out=np.zeros_like(sums), where=weights > 0)
-
-    @cached_property
-    def _similarity(self) -> Rows:
-        return Rows.of(self.similarity_)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "similarity_" in state:
-            _read_only(self.similarity_)
+    @property
+    def _most_neighbours(self) -> int | None:
+        return self.max_neighbours
 
     def _to_saved(self) -> tuple[dict[str, Any], Arrays]:
         facts, arrays = super()._to_saved()
-        return facts, {**arrays, **saving.matrix_to_arrays("similarity", self.similarity_)}
+        if (fitted := vars(self).get("measure_")) not in (None, self._measure()):
+            facts["measure"] = vars(fitted)
+        return facts, arrays
 
     @classmethod
     def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
         model = super()._from_saved(facts, arrays)
-        size = len(model._similar_index.ids)
-        similarity = saving.matrix_from_arrays("similarity", arrays, (size, size))
-        if similarity.dtype != model._dtype:
-            raise ValueError("its similarities and its ratings differ in precision")
-        vars(model)["similarity_"] = _read_only(similarity)
+        vars(model)["measure_"] = replace(model._measure(), **facts.get("measure", {}))
         return model
 
 
@@ -257,11 +184,4 @@ class UserKNN(_KNN):
 
     @cached_property
     def _search(self) -> RowSearch:
-        return RowSearch(self._measure(), self._history, self._quiet_job)
-
-
-def _read_only(matrix: sp.csr_array) -> sp.csr_array:
-    """Kernels read these arrays unchecked, so nobody may change them."""
-    for array in (matrix.data, matrix.indices, matrix.indptr):
-        array.flags.writeable = False
-    return matrix
+        return RowSearch(self.measure_, self._history, self._quiet_job)

@@ -11,6 +11,7 @@ from .._kernels import kernels
 from .._kernels.protocol import Indices, Job, Rows
 from .lookup import IdIndex
 from .ratings import Ratings
+from .tabular import blank_times
 
 
 class Growth(NamedTuple):
@@ -100,26 +101,31 @@ class Change(NamedTuple):
         dtype = history.values.dtype if is_exact else np.float64
 
         stands = np.ones(len(values), np.bool_)
-        if old.times is not None:
-            old_times, times = _alike(old.times, more.times, len(values))
+        if has_times := old.times is not None or more.times is not None:
+            old_times, times = _alike(old, more)
             entries = history.find(users.sources[rows], items.sources[columns])
-            stands = (entries < 0) | ~(times < old_times[entries])
+            rivals = old_times[entries]  # as in a fit, a blank time loses to any other
+            stands = (entries < 0) | np.isnan(rivals) | (times >= rivals)
         rows, columns, values = rows[stands], columns[stands], values[stands].astype(dtype)
         splice = Splice(history, users, items, rows, columns, job)
         matrix = splice.apply(history.values.astype(dtype, copy=False), values).to_csr()
         all_times = None
-        if old.times is not None:  # whose eight bytes the kernel only copies
+        if has_times:  # whose eight bytes the kernel only copies
             moved = splice.apply(old_times.view(np.float64), times[stands].view(np.float64))
             all_times = moved.values.view(times.dtype)
         ratings = Ratings._assemble(matrix, users.ids, items.ids, old.binary, all_times)
         return cls(ratings, users, items, sp.coo_array((values, (rows, columns)), matrix.shape))
 
 
-def _alike(old: NDArray[Any], new: NDArray[Any] | None, count: int) -> tuple[NDArray[Any], ...]:
-    """Both in one type. Ratings without times count as made at the latest time so far."""
-    if new is None:
-        return old, np.full(count, np.fmax.reduce(old))
-    if (old.dtype.kind == "M") != (new.dtype.kind == "M"):
+def _alike(old: Ratings, new: Ratings) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The times of both, in one type. New ratings without any count as the latest so far."""
+    before, after = old.times, new.times
+    if before is None:
+        assert after is not None
+        before = blank_times(len(old), after.dtype)
+    elif after is None:
+        after = np.full(len(new), np.fmax.reduce(before))
+    if (before.dtype.kind == "M") != (after.dtype.kind == "M"):
         raise ValueError("the old and the new ratings need the same kind of time: dates or numbers")
-    dtype = np.result_type(old, new)
-    return old.astype(dtype, copy=False), new.astype(dtype, copy=False)
+    dtype = np.result_type(before, after)
+    return before.astype(dtype, copy=False), after.astype(dtype, copy=False)

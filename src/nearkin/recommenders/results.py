@@ -72,6 +72,8 @@ class Recommendations:
 
         # pandas converts text one object at a time, so it gets each id once, not each row's.
         def spread(ids: NDArray[Any], places: NDArray[Any]) -> Any:
+            if not len(places):  # or pandas could not tell that they are text
+                return pd.Index(ids[:1]).array[:0]
             return pd.Index(ids).array.take(places) if len(ids) < len(places) else ids[places]
 
         return pd.DataFrame(self._columns(spread), copy=False)

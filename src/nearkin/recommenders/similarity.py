@@ -88,9 +88,15 @@ class Measure:
     def nearest(self, rows: Rows, weighting: Weighting | None, job: Job) -> Rows:
         """The same for some of the rows that the weighting was fitted to."""
         dtype, rule = rows.values.dtype, self.rule(rows.height)
-        _check_size(rows, rule.k)
+        _check_size(rows, rule)
         rows = self.prepare(rows, weighting)
-        nearest = kernels().top_similarities(rows, rule, job)
+        try:
+            nearest = kernels().top_similarities(rows, rule, job)
+        except MemoryError:
+            raise MemoryError(
+                f"there is no room for {rule.k:,} neighbours of {rows.height:,} rows: "
+                "give a smaller k"
+            ) from None
         return nearest._replace(values=nearest.values.astype(dtype, copy=False))
 
     def rule(self, candidates: int) -> SimilarityRule:
@@ -136,13 +142,17 @@ class RowSearch:
         return nearest._replace(values=nearest.values.astype(queries.values.dtype))
 
 
-def _check_size(rows: Rows, k: int) -> None:
+def _check_size(rows: Rows, rule: SimilarityRule) -> None:
     entry = 4 + rows.values.itemsize
-    if rows.height * k * entry <= checks.physical_memory():
+    if rows.height * rule.k * entry <= checks.physical_memory():
         return
     # A row has no more neighbours than its columns have other entries.
-    met = np.concatenate([[0], np.cumsum(column_counts(rows)[rows.indices] - 1)])
-    most = np.minimum(np.diff(met[rows.starts]), k).sum()
+    lengths = np.diff(rows.starts)
+    others, firsts = column_counts(rows)[rows.indices] - 1, rows.starts[:-1][lengths > 0]
+    met = np.add.reduceat(others, firsts)
+    if rule.min_overlap > 1:  # even without the fullest column, it meets each of them this often
+        met = (met - np.maximum.reduceat(others, firsts)) // (rule.min_overlap - 1)
+    most = np.minimum(met, rule.k)[lengths[lengths > 0] >= rule.min_overlap].sum()
     checks.fits_in_memory(
         most * entry, f"the similarities of {rows.height:,} rows", "give a smaller k"
     )

@@ -109,6 +109,10 @@ def read_times(table: Table, candidates: list[int]) -> NDArray[Any] | None:
     return None if np.isnan(times).all() else times
 
 
+def blank_times(count: int, like: np.dtype[Any]) -> NDArray[Any]:
+    return np.full(count, np.array("NaT", like) if like.kind == "M" else np.nan)
+
+
 def _rows_to_keep(blanks: dict[str, NDArray[np.bool_]]) -> NDArray[np.bool_] | slice:
     """The rows that have no blank, after one warning about all the others."""
     rows = len(blanks["user"])
