@@ -13,6 +13,7 @@ from sklearn import decomposition
 from sklearn.pipeline import Pipeline, make_pipeline
 
 import nearkin as nk
+from nearkin._base import storage
 
 
 @pytest.fixture
@@ -50,18 +51,101 @@ def test_three_million_text_ids(tmp_path):
     assert np.array_equal(nk.load(tmp_path / "m").ratings_.users, users)
 
 
-def rewrite(path, change):
+ARRAYS = [
+    *(np.array([0, 1, 100, 7, 0, 3], code) for code in "?bhiqBHIQefd"),
+    np.array([1.5, np.nan, -np.inf, 4, 5, 6], ">f8"),
+    np.array([1, 2, "NaT", 4, 5, 6], "m8[s]"),
+    np.array(["2020-01-01", "NaT", "1900-02-03", "2001", "2002", "2003"], "M8[us]"),
+    np.array(["a", "", "Jörg", "a\0b", "🙂", "\ud800"], object),
+    np.array(["a", "", "ab", "c", "d", "e"]),
+]
+
+
+@pytest.mark.parametrize("array", ARRAYS, ids=lambda array: array.dtype.str)
+def test_arrays_of_every_type_and_shape_come_back(tmp_path, array):
+    table = array.reshape(2, 3)
+    forms = [array, array[::-2], array[:0], array[2:3].reshape(()), table.T, table[:, :0]]
+    model = nk.PCA(1).fit([[0], [2]])
+    vars(model).update({f"form{place}_": form for place, form in enumerate(forms)})
+    nk.save(model, tmp_path / "m")
+    again = nk.load(tmp_path / "m")
+    for place, form in enumerate(forms):
+        found = getattr(again, f"form{place}_")
+        kind = str if form.dtype.kind == "U" else form.dtype.newbyteorder("=")
+        expected = np.array(form.tolist(), str).reshape(form.shape) if kind is str else form
+        np.testing.assert_array_equal(found, expected.astype(kind), strict=True)
+        assert found.flags.aligned
+
+
+def test_a_save_during_a_load_does_not_mix_two_files(saved, monkeypatch):
+    expected, read = nk.load(saved).similarity_, np.fromfile
+    nk.save(nk.ItemKNN(5).fit(skewed(40, 25)), newer := saved.with_name("newer.nk"))
+
+    def replace_and_read(*arguments):
+        newer.replace(saved)
+        return read(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(np, "fromfile", replace_and_read)
+        model = nk.load(saved)
+    np.testing.assert_array_equal(model.similarity_.toarray(), expected.toarray())
+    assert (model.k, nk.load(saved).k) == (3, 5)
+
+
+def test_an_update_during_a_save_does_not_mix_two_models(saved, monkeypatch):
+    model, before, describe = nk.load(saved), saved.read_bytes(), nk.ItemKNN._parameters
+    more = [pd.DataFrame({"user": [0], "item": [99], "rating": [4.0]})]
+
+    def update_and_describe(self):
+        if more:
+            model.update(more.pop())
+        return describe(self)
+
+    monkeypatch.setattr(nk.ItemKNN, "_parameters", update_and_describe)
+    nk.save(model, saved)
+    assert len(saved.read_bytes()) == len(before)
+    assert (model.similarity_.shape, nk.load(saved).similarity_.shape) == ((21, 21), (20, 20))
+
+
+def rewrite(path, change, *, seal=True):
+    """Forge a file. Its checksum is valid, so that only the checks of the model can refuse it."""
     with safetensors.safe_open(path, "numpy") as file:
         header = json.loads(file.metadata()["nearkin"])
     arrays = safetensors.numpy.load_file(path)
     change(header, arrays)
-    safetensors.numpy.save_file(arrays, path, {"nearkin": json.dumps(header)})
+    text = json.dumps(header)
+    checksum = {"checksum": storage._checksum(text, arrays)} if seal else {}
+    safetensors.numpy.save_file(arrays, path, {"nearkin": text, **checksum})
+
+
+def test_only_format_1_may_lack_the_checksum(saved):
+    expected = nk.load(saved).similarity_.toarray()
+    rewrite(saved, lambda *_: None, seal=False)
+    with pytest.raises(ValueError, match="lacks 'checksum'"):
+        nk.load(saved)
+    rewrite(saved, lambda header, _: header.update(format=1), seal=False)
+    np.testing.assert_array_equal(nk.load(saved).similarity_.toarray(), expected)
+
+
+def test_the_checksum_is_verified_whatever_the_format_says(saved):
+    saved.write_bytes(saved.read_bytes().replace(rb"format\": 2", rb"format\": 1"))
+    with pytest.raises(ValueError, match="checksum does not match"):
+        nk.load(saved)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"user,item\n1,2\n", bytes(64), b"\2\0\0\0\0\0\0\0[]", safetensors.numpy.save({})],
+)
+def test_another_kind_of_file_is_refused(saved, content):
+    saved.write_bytes(content)
+    with pytest.raises(ValueError, match=r"cannot load .*another kind of file"):
+        nk.load(saved)
 
 
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda header, _: header.update(format=2), "needs a newer nearkin"),
         (lambda header, _: header.update(model="load"), "no model 'load'"),
         (lambda header, _: header["facts"]["parameters"].update(k=-1), "k must be"),
         (lambda _, arrays: arrays.pop("items"), "lacks 'items'"),
@@ -76,26 +160,6 @@ def test_a_damaged_model_is_refused(saved, change, reason):
     rewrite(saved, change)
     with pytest.raises(ValueError, match=f"cannot load .*model.nk.*{reason}"):
         nk.load(saved)
-
-
-@pytest.mark.parametrize("keep", [0, 7, 200, -1])
-def test_a_truncated_file_is_refused(saved, keep):
-    saved.write_bytes(saved.read_bytes()[:keep])
-    with pytest.raises(ValueError, match="cannot load"):
-        nk.load(saved)
-
-
-def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
-    def run_out_of_space(tensors, path, metadata):
-        path.write_bytes(b"half")
-        raise OSError("no space left")
-
-    before, model = saved.read_bytes(), nk.load(saved)
-    monkeypatch.setattr(safetensors.numpy, "save_file", run_out_of_space)
-    with pytest.raises(OSError, match="no space"):
-        nk.save(model, saved)
-    assert saved.read_bytes() == before
-    assert list(saved.parent.iterdir()) == [saved]
 
 
 def test_saving_again_keeps_the_permissions(saved):

@@ -67,10 +67,11 @@ class Estimator(BaseEstimator, Saveable):  # type: ignore[misc]
                 (arrays if isinstance(value, np.ndarray) else fitted)[name] = value
         dates = {}
         for name, array in list(arrays.items()):
-            if array.dtype == object and all(isinstance(value, date) for value in array):
-                dates[name] = [value.isoformat() for value in arrays.pop(name)]
-            elif array.dtype.kind not in "biufmMU" and not all(isinstance(v, str) for v in array):
+            if array.dtype != object or all(isinstance(value, str) for value in array.flat):
+                continue
+            if not all(isinstance(value, date) for value in array):
                 raise TypeError(f"save cannot hold {name} such as {array[0]!r}; pickle can")
+            dates[name] = [value.isoformat() for value in arrays.pop(name)]
         output = vars(self).get("_sklearn_output_config", {})  # what `set_output` was told
         facts = {"parameters": parameters, "fitted": fitted, "dates": dates, "output": output}
         return facts, arrays

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,12 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
 
-FORMAT = 1
+FORMAT = 2  # 1 had no checksum
 Arrays = Mapping[str, NDArray[Any]]
+_DTYPES = {"BOOL": np.dtype(bool)} | {
+    f"{code[0].upper()}{8 * int(code[1])}": np.dtype(f"<{code}")
+    for code in ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+}
 
 
 class Saveable(ABC):
@@ -30,7 +34,13 @@ class Saveable(ABC):
     @classmethod
     @abstractmethod
     def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
-        """The model again. The file may be damaged, so this checks all that a kernel will trust."""
+        """The model again. A checksum can be forged, so this checks all that a kernel trusts."""
+
+    def _snapshot(self) -> Self:
+        """The model as it is now. A fit on another thread replaces the state and leaves this be."""
+        model = object.__new__(type(self))
+        model.__dict__ = self.__dict__
+        return model
 
 
 def save(model: "Saveable | Pipeline", path: str | os.PathLike[str]) -> None:
@@ -43,49 +53,35 @@ def save(model: "Saveable | Pipeline", path: str | os.PathLike[str]) -> None:
 
     _refuse_foreign(model)
     description, arrays = _take_apart(model)
-    tensors: dict[str, NDArray[Any]] = {}
-    types: dict[str, str] = {}  # of the arrays that safetensors has no type for
-    for name, array in arrays.items():
-        if array.dtype.kind in "OU":
-            types[name] = "text" if array.dtype == object else "fixed text"
-            tensors[name], tensors[f"{name}.lengths"] = _pack_text(array)
-        elif array.dtype.kind in "mM":
-            types[name] = array.dtype.name
-            tensors[name] = array.astype(np.int64)
-        else:
-            tensors[name] = np.ascontiguousarray(array)  # safetensors ignores strides
-    header = {"format": FORMAT, **description, "types": types}
+    tensors, types = _as_tensors(arrays)
+    header = json.dumps({"format": FORMAT, **description, "types": types}, default=np.generic.item)
     with replacing(path) as draft:
         try:
-            save_file(tensors, draft, {"nearkin": json.dumps(header, default=np.generic.item)})
+            save_file(tensors, draft, {"nearkin": header, "checksum": _checksum(header, tensors)})
         except SafetensorError as error:
             raise OSError(f"cannot write {os.fspath(path)}: {error}") from None
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote. Loading runs no code from the file."""
-    from safetensors import SafetensorError, safe_open
-
     if Path(path).is_dir():
         raise IsADirectoryError(f"{os.fspath(path)} is a folder, not a saved model")
     try:
-        with safe_open(path, "numpy") as file:
-            header = json.loads((file.metadata() or {})["nearkin"])
+        with Path(path).open("rb") as file:  # once: a save may replace the path at any moment
+            metadata, entries = _read_contents(file)
+            header = json.loads(metadata["nearkin"])
             if header["format"] > FORMAT:
                 raise ValueError(f"its format, {header['format']}, needs a newer nearkin")
-        arrays = _read_tensors(path)
-        for name, kind in header["types"].items():
-            if kind in ("text", "fixed text"):
-                text = _unpack_text(arrays[name], arrays.pop(f"{name}.lengths"))
-                arrays[name] = text if kind == "text" else text.astype(str)
-            else:
-                arrays[name] = arrays[name].view(kind)
-        return _put_together(header, arrays)
+            tensors = _read_tensors(file, entries)
+        is_sealed = header["format"] != 1 or "checksum" in metadata
+        if is_sealed and metadata["checksum"] != _checksum(metadata["nearkin"], tensors):
+            raise ValueError("it has been damaged or altered: its checksum does not match")
+        return _put_together(header, _from_tensors(tensors, header["types"]))
     except (
-        SafetensorError,
         ArithmeticError,
         AttributeError,
         LookupError,
+        RecursionError,
         TypeError,
         ValueError,
     ) as error:
@@ -93,17 +89,68 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"cannot load {os.fspath(path)} as a nearkin model: {reason}") from error
 
 
-def _read_tensors(path: str | os.PathLike[str]) -> dict[str, NDArray[Any]]:
-    """Views of one read of a file that safetensors has checked. Its own copies take far longer."""
-    content = np.fromfile(path, np.uint8)
-    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
-    arrays = {}
-    for name, entry in json.loads(content[8:start].tobytes()).items():
-        if name != "__metadata__":
-            kind, (begin, end) = entry["dtype"], entry["data_offsets"]
-            dtype = "?" if kind == "BOOL" else f"<{kind[0].lower()}{int(kind[1:]) // 8}"
-            array = content[start + begin : start + end].view(dtype).reshape(entry["shape"])
-            arrays[name] = np.require(array, requirements="A")
+def _checksum(header: str, tensors: Arrays) -> str:
+    """Of all that a file says, in whatever order safetensors lays it out."""
+    from xxhash import xxh3_64
+
+    digest = xxh3_64(header.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(json.dumps([name, tensor.dtype.str, tensor.shape]).encode())
+        digest.update(tensor.data)
+    return digest.hexdigest()
+
+
+def _read_contents(file: BinaryIO) -> tuple[dict[str, str], dict[str, Any]]:
+    """What opens a safetensors file: its metadata, and the type, shape and place of each array."""
+    length = int.from_bytes(file.read(8), "little")
+    if 8 + length > os.fstat(file.fileno()).st_size:
+        raise ValueError("it is another kind of file, or has been cut short")
+    try:
+        entries = json.loads(file.read(length).decode())
+        return entries.pop("__metadata__"), entries
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise ValueError("it is another kind of file, or its header is damaged") from None
+
+
+def _read_tensors(file: BinaryIO, entries: dict[str, Any]) -> Arrays:
+    """Views of one read of the rest of the file. The copies of safetensors take far longer."""
+    content = np.fromfile(file, np.uint8)
+    spans = sorted(entry["data_offsets"] for entry in entries.values())
+    if [0, *(end for _, end in spans)] != [*(begin for begin, _ in spans), len(content)]:
+        raise ValueError("it has been cut short or altered: its arrays do not fit its size")
+    tensors = {}
+    for name, entry in entries.items():
+        tensor = content[slice(*entry["data_offsets"])].view(_DTYPES[entry["dtype"]])
+        tensors[name] = np.require(tensor.reshape(entry["shape"]), requirements="A")
+    return tensors
+
+
+def _as_tensors(arrays: Arrays) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
+    """The arrays as a file holds them, and the types of those that safetensors has none for."""
+    tensors: dict[str, NDArray[Any]] = {}
+    types = {}
+    for name, array in arrays.items():
+        if array.dtype.kind in "OTU":
+            types[name] = "fixed text" if array.dtype.kind == "U" else "text"
+            tensors[name], tensors[f"{name}.lengths"] = _pack_text(array)
+        elif array.dtype.kind in "mM":
+            types[name] = array.dtype.name
+            tensors[name] = array.astype("<i8", order="C")
+        elif (dtype := array.dtype.newbyteorder("<")) in _DTYPES.values():
+            tensors[name] = np.asarray(array, dtype, order="C")  # safetensors ignores strides
+        else:
+            raise TypeError(f"save cannot hold {name} of the type {array.dtype}; pickle can")
+    return tensors, types
+
+
+def _from_tensors(tensors: Arrays, types: dict[str, str]) -> Arrays:
+    arrays = dict(tensors)
+    for name, kind in types.items():
+        if kind in ("text", "fixed text"):
+            text = _unpack_text(arrays[name], arrays.pop(f"{name}.lengths"))
+            arrays[name] = text if kind == "text" else text.astype(str)
+        else:
+            arrays[name] = arrays[name].view(kind)
     return arrays
 
 
@@ -163,7 +210,7 @@ def _refuse_foreign(model: Any, steps: tuple[str, ...] = ()) -> None:
 def _take_apart(model: Any) -> tuple[dict[str, Any], Arrays]:
     """The arrays of a pipeline's step have its position and a slash before their names."""
     if not _is_pipeline(model):
-        facts, own = model._to_saved()
+        facts, own = model._snapshot()._to_saved()
         return {"model": type(model).__name__, "facts": facts}, own
     steps = []
     arrays: dict[str, NDArray[Any]] = {}
@@ -198,8 +245,10 @@ def _model_class(name: str) -> type[Saveable] | None:
 
 
 def _pack_text(texts: NDArray[Any]) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-    joined = "".join(texts).encode("utf-8", "surrogatepass")
-    return np.frombuffer(joined, np.uint8), np.fromiter(map(len, texts), np.int64, len(texts))
+    flat = texts.ravel()
+    joined = "".join(flat).encode("utf-8", "surrogatepass")
+    lengths = np.fromiter(map(len, flat), np.int64, texts.size)
+    return np.frombuffer(joined, np.uint8), lengths.reshape(texts.shape)
 
 
 def _unpack_text(packed: NDArray[np.uint8], lengths: NDArray[np.int64]) -> NDArray[Any]:
@@ -207,10 +256,10 @@ def _unpack_text(packed: NDArray[np.uint8], lengths: NDArray[np.int64]) -> NDArr
         packed.tobytes().decode("utf-8", "surrogatepass"),
         np.append(0, np.cumsum(lengths)),
     )
-    if lengths.ndim != 1 or edges[-1] != len(joined) or np.any(lengths < 0):
+    if edges[-1] != len(joined) or np.any(lengths < 0):
         raise ValueError("its text does not fit its lengths")
     if joined.isascii() and "\0" not in joined:  # one split is three times as fast as slicing
         texts: Iterable[str] = np.insert(packed, edges[1:], 0).tobytes().decode().split("\0")
     else:
         texts = (joined[begin:end] for begin, end in pairwise(edges.tolist()))
-    return np.fromiter(texts, object, len(lengths))
+    return np.fromiter(texts, object, lengths.size).reshape(lengths.shape)
