@@ -54,19 +54,26 @@ def test_nist(target, real_data, name, digits):
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("weights", [None, RNG.uniform(0.2, 3, 80)], ids=["plain", "weighted"])
 def test_inference_agrees_with_statsmodels(backend, weights, intercept, robust):
-    design = sm.add_constant(DUMMIES) if intercept else DUMMIES
-    theirs = sm.WLS(Y, design, 1 if weights is None else weights).fit(
+    # As in R, a fit without an intercept gives each category of the first factor a level.
+    levels = list("xyz" if intercept else "wxyz")
+    every = pd.get_dummies(TABLE, dtype=float)[["a", *(f"kind_{level}" for level in levels), "b"]]
+    design = sm.add_constant(every) if intercept else every
+    theirs = sm.WLS(Y, design, 1 if weights is None else weights, hasconst=intercept).fit(
         cov_type="HC1" if robust else "nonrobust", use_t=True
     )
     ours = nk.LinearRegression(fit_intercept=intercept).fit(TABLE, Y, weights)
     table = ours.summary(robust=robust, level=0.9).table
-    assert list(table.index) == ["intercept"] * intercept + ["a", "kind=x", "kind=y", "kind=z", "b"]
+    assert list(table.index) == ["intercept"] * intercept + [
+        "a",
+        *(f"kind={level}" for level in levels),
+        "b",
+    ]
     expected = np.c_[
         theirs.params, theirs.bse, theirs.tvalues, theirs.pvalues, theirs.conf_int(0.1)
     ]
     np.testing.assert_allclose(table, expected, 1e-9)
     overall, kind = ours.f_test(robust=robust), ours.f_test("kind", robust=robust)
-    their_kind = theirs.f_test("kind_x = 0, kind_y = 0, kind_z = 0")
+    their_kind = theirs.f_test(", ".join(f"kind_{level} = 0" for level in levels))
     np.testing.assert_allclose(
         [ours.r2_, ours.adjusted_r2_, ours.log_likelihood_, ours.residual_std_**2],
         [theirs.rsquared, theirs.rsquared_adj, theirs.llf, theirs.scale],
@@ -76,6 +83,22 @@ def test_inference_agrees_with_statsmodels(backend, weights, intercept, robust):
         [theirs.fvalue, theirs.f_pvalue, their_kind.fvalue, their_kind.pvalue],
     )
     np.testing.assert_allclose(ours.predict(TABLE), theirs.fittedvalues)
+
+
+def test_without_an_intercept_only_the_first_nominal_column_keeps_every_level(tmp_path):
+    table = pd.DataFrame({"shop": list("aabb"), "day": list("xyxy")})
+    model = nk.LinearRegression(fit_intercept=False).fit(table, [5, 6, 8, 9])
+    nk.save(model, tmp_path / "model")
+    for each in (model, nk.load(tmp_path / "model")):
+        assert each.input_names_ == ["shop=a", "shop=b", "day=y"]
+        assert each.reference_levels_ == {"day": "x"}
+        np.testing.assert_allclose(each.coef_, [5, 8, 1])
+        np.testing.assert_allclose(each.predict(table), [5, 6, 8, 9])
+    with pytest.raises(ValueError, match="never met in row 0, column 'shop'"):
+        model.predict(table.assign(shop="c"))
+    logit = nk.LogisticRegression(fit_intercept=False, nominal=[0])
+    logit.fit([[1]] * 4 + [[2]] * 3, [0, 1, 1, 1, 0, 0, 1])
+    np.testing.assert_allclose(logit.coef_, np.log([[3, 1 / 2]]))
 
 
 def test_linear_probability_model(bank):

@@ -1,11 +1,14 @@
 """Checks of parameters, whose errors name the parameter and what it takes."""
 
+import functools
 import math
 import numbers
 import os
 import sys
 import warnings
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -59,8 +62,13 @@ def warn(message: str, kind: type[Warning] = UserWarning) -> None:
     warnings.warn(message, kind, stacklevel=level)
 
 
+@functools.cache
 def physical_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    """The machine's, or the container's if that is less."""
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with suppress(OSError, ValueError):  # no control group, or the limit "max"
+        memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return memory
 
 
 def fits_in_memory(size: float, what: str, remedy: str) -> None:
@@ -70,3 +78,9 @@ def fits_in_memory(size: float, what: str, remedy: str) -> None:
             f"{what} could need {size / 1e9:,.1f} GB, and this machine has "
             f"{physical_memory() / 1e9:,.1f} GB: {remedy}"
         )
+
+
+def rows_fit_in_memory(rows: int, width: int, what: str) -> None:
+    """Of a result with `width` numbers, which are `what`, for each row. Quick enough for one."""
+    if (size := 8 * rows * width) > physical_memory():
+        fits_in_memory(size, f"{width:,} {what} for {rows:,} rows", "give fewer rows at a time")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .._kernels import kernels
 from .._kernels.protocol import Reals
 from . import checks
+from .arrays import as_array, as_cells, check_sparse
 from .runtime import job_for_cells
 
 
@@ -30,17 +31,21 @@ def column_names(X: Any) -> list[Any] | None:
 
 def as_table(X: Any, name: str = "X") -> Any:
     """A frame as it is, and anything else as an array, with two dimensions that are not empty."""
-    if hasattr(type(X), "collect"):
+    if type(X) is np.ndarray:
+        X = as_array(X, name)
+    elif hasattr(type(X), "collect"):
         raise TypeError(f"{name} is a lazy frame: call its collect() first")
-    if hasattr(type(X), "toarray"):  # SciPy sparse
+    elif hasattr(type(X), "toarray"):  # SciPy sparse
         checks.fits_in_memory(
             8 * math.prod(X.shape), f"{name} as a dense matrix", "reduce its columns"
         )
-        X = X.toarray()
+        check_sparse(X, name)
+        X = as_array(X.toarray(), name)
     elif np.ma.is_masked(X):
-        X = X.astype(np.float64).filled(np.nan)
-    elif type(X) is not np.ndarray and column_names(X) is None:
-        X = np.asarray(X)
+        is_real = X.dtype.kind in "biuf"
+        X = X.astype(np.float64).filled(np.nan) if is_real else as_cells(X, name)
+    elif column_names(X) is None:
+        X = as_array(X, name)
     # These messages are worded as scikit-learn's checks of an estimator want them.
     if len(X.shape) != 2:
         raise ValueError(
@@ -62,7 +67,7 @@ def as_matrix(table: Any, name: str = "X", used: NDArray[np.intp] | None = None)
     """
     labels = None if isinstance(table, np.ndarray) else column_names(table)
     if labels is not None:
-        values = _from_frame(table, name, used)
+        values = as_array(_from_frame(table, name, used), name)
     else:
         values = table if used is None else table[:, used]
     if values.dtype.kind in "cmM":
@@ -108,6 +113,13 @@ def largest_magnitude(values: Reals) -> float:
     if values.size <= 1 << 12:
         return float(np.abs(values).max())
     return kernels().largest(values, job_for_cells(values.size))
+
+
+def refuse_overflow(results: Reals, what: str, first_row: int = 0) -> None:
+    """`results` is C-contiguous, with a row for each of X's from `first_row` on."""
+    if not math.isfinite(results.item() if results.size == 1 else largest_magnitude(results)):
+        row = first_row + np.argwhere(~np.isfinite(results))[0, 0]
+        raise ValueError(f"row {row} of X overflows {what}: its values are too large")
 
 
 def _from_frame(table: Any, name: str, used: NDArray[np.intp] | None) -> NDArray[Any]:

@@ -22,33 +22,47 @@ class Inputs:
 
     With `drop_first` the first category is the reference level and has none. A category that the
     fit never met is 0 in every dummy, or an error if that would pass it off as the reference.
+    A model with no `intercept` has nothing to measure from, so its first nominal column keeps all.
     """
 
     columns: Columns
     drop_first: bool = False
+    intercept: bool = True
 
     @classmethod
     def fit(
-        cls, table: Any, nominal: Iterable[str | int] | None, drop_first: bool = False
+        cls,
+        table: Any,
+        nominal: Iterable[str | int] | None,
+        drop_first: bool = False,
+        intercept: bool = True,
     ) -> tuple[Self, Reals]:
         """The matrix is finite and C-contiguous, and may be the caller's own array."""
         if nominal is None and is_plain(table):
-            return cls(Columns.numeric(table), drop_first), as_matrix(table).values
+            return cls(Columns.numeric(table), drop_first, intercept), as_matrix(table).values
         columns, values = Columns.fit(table, nominal)
-        inputs = cls(columns, drop_first)
-        return inputs, inputs._expand(values)
+        inputs = cls(columns, drop_first, intercept)
+        return inputs, inputs.expand(values)
 
     def encode(self, table: Any) -> Reals:
         if self.columns.all_numeric and is_plain(table):
             return as_matrix(table).values
-        return self._expand(self.columns.encode(table))
+        return self.expand(self.columns.encode(table))
+
+    @cached_property
+    def omitted(self) -> list[int]:
+        """For each column, how many of its first categories have no dummy: 0 or 1."""
+        nominal = self.columns.nominal
+        counts = (nominal & self.drop_first).astype(int)
+        counts[nominal.argmax()] &= self.intercept
+        return list(counts.tolist())
 
     @cached_property
     def sources(self) -> NDArray[np.intp]:
         """For each input, the table's column that it comes from."""
         counts = [
-            1 if labels is None else max(len(labels) - self.drop_first, 0)
-            for labels in self.columns.categories
+            1 if labels is None else max(len(labels) - omitted, 0)
+            for labels, omitted in zip(self.columns.categories, self.omitted, strict=True)
         ]
         return np.repeat(np.arange(len(counts)), counts)
 
@@ -59,8 +73,11 @@ class Inputs:
     @cached_property
     def names(self) -> list[str]:
         names = []
-        for name, labels in zip(self.columns.names, self.columns.categories, strict=True):
-            kept = None if labels is None else labels[int(self.drop_first) :].tolist()
+        columns = self.columns
+        for name, labels, omitted in zip(
+            columns.names, columns.categories, self.omitted, strict=True
+        ):
+            kept = None if labels is None else labels[omitted:].tolist()
             names += [name] if kept is None else [f"{name}={label}" for label in kept]
         return names
 
@@ -90,7 +107,8 @@ class Inputs:
             raise ValueError(f"column {name!r} is nominal, and a numeric one is needed here")
         return place
 
-    def _expand(self, values: Reals) -> Reals:
+    def expand(self, values: Reals) -> Reals:
+        """The inputs, from the numbers and codes that `Columns` gives."""
         if np.isnan(largest_magnitude(values)):
             self._refuse(np.isnan(values), "NaN", "fill it or drop the row")
         if self.columns.all_numeric:
@@ -109,7 +127,7 @@ class Inputs:
         expanded = np.zeros((len(values), width), values.dtype if not nominal.all() else np.float64)
         expanded[:, ~self.is_dummy] = values[:, ~nominal]
         for column in np.flatnonzero(nominal):
-            places = values[:, column].astype(np.intp) - self.drop_first
+            places = values[:, column].astype(np.intp) - self.omitted[column]
             rows = np.flatnonzero(places >= 0)
             expanded[rows, np.searchsorted(self.sources, column) + places[rows]] = 1
         return expanded
@@ -125,7 +143,6 @@ class NumericModel(Estimator):
     """A model that computes with numbers, and so takes nominal columns as dummies."""
 
     nominal: Any
-    _drops_first = False
 
     @property
     def input_names_(self) -> list[str]:
@@ -134,7 +151,7 @@ class NumericModel(Estimator):
         return list(self._inputs.names)
 
     def _learn_inputs(self, table: Any) -> Reals:
-        self._inputs, rows = Inputs.fit(table, self.nominal, self._drops_first)
+        self._inputs, rows = Inputs.fit(table, self.nominal)
         return rows
 
     def _encode(self, X: Any) -> Reals:
@@ -145,7 +162,7 @@ class NumericModel(Estimator):
         return self._inputs.columns.to_arrays()
 
     def _restore(self, arrays: Arrays) -> None:
-        self._inputs = Inputs(Columns.from_arrays(arrays), self._drops_first)
+        self._inputs = Inputs(Columns.from_arrays(arrays))
         if len(self._inputs.columns.names) != self.n_features_in_:
             raise ValueError("its columns do not match their number")
 

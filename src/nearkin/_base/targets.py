@@ -8,6 +8,7 @@ from sklearn.utils.validation import column_or_1d
 
 from .._kernels.protocol import Doubles
 from . import checks
+from .arrays import as_cells, factorize
 from .dense import as_matrix
 
 
@@ -22,16 +23,12 @@ def as_numbers(y: Any, rows: int) -> Doubles:
 
 def as_classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each row's place among them."""
-    import pandas as pd
-
     labels = _as_array(y, rows)
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
-    if not labels.dtype.isnative:
-        labels = labels.astype(labels.dtype.newbyteorder())
     if labels.dtype.kind == "T" or labels.dtype == np.float16:  # pandas and `save` lack these
         labels = labels.astype(object)
-    codes, classes = pd.factorize(labels)  # by hashing: np.unique would sort every row's text
+    codes, classes = factorize(labels, "y")  # by hashing: np.unique would sort every row's text
     if codes.min() < 0:
         raise ValueError(f"y has NaN or no label in row {codes.argmin()}: fill it or drop the row")
     if classes.dtype == object and not all(isinstance(label, str) for label in classes):
@@ -91,14 +88,7 @@ def class_weights(
 def _as_array(y: Any, rows: int) -> NDArray[Any]:
     if y is None:
         raise ValueError("this model requires y to be passed, but the target y is None")
-    targets = np.asarray(y)
+    targets = as_cells(y, "y")
     if targets.ndim == 0 or len(targets) != rows:
         raise ValueError(f"X has {rows} rows, but y has the shape {targets.shape}")
-    if isinstance(y, np.ma.MaskedArray) and np.ma.is_masked(y):
-        return np.where(y.mask, np.array(None), targets)
-    if targets.dtype.kind == "U" and isinstance(y, list | tuple):
-        # Among text, NumPy turns NaN into "nan" and 1 into "1".
-        given = np.array(y, object)
-        if not all(issubclass(kind, str) for kind in set(map(type, given.flat))):
-            return given
     return targets

@@ -6,11 +6,11 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._base import checks
+from .._base.arrays import factorize
 from .._base.dense import column_names
 from .._base.sparse import as_rows
 from .._kernels.protocol import Job
@@ -64,7 +64,9 @@ def of_lists(baskets: Any) -> Contents:
         if issubclass(kind, str | bytes) or not hasattr(kind, "__len__"):
             raise TypeError(f"each basket must be a list or set of items, not {kind.__name__}")
     sizes = np.fromiter(map(len, lists), np.intp, len(lists))
-    codes, labels = pd.factorize(np.fromiter(chain.from_iterable(lists), object, sizes.sum()))
+    codes, labels = factorize(
+        np.fromiter(chain.from_iterable(lists), object, sizes.sum()), "baskets"
+    )
     owners = np.repeat(np.arange(len(lists), dtype=np.int32), sizes)
     return _without_blanks(Contents(owners, codes, len(lists), labels))
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils import _safe_indexing
 
 from .._base import checks
+from .._base.arrays import as_cells
 from .._base.columns import names_of, places_of
 from .._base.dense import as_table, column_names
 from .._base.estimator import as_seed
@@ -156,7 +157,7 @@ def _column(table: Any, parameter: str, given: Any) -> NDArray[Any] | None:
         given = table[:, names.index(given)] if isinstance(table, np.ndarray) else table[given]
     if given is None:
         return None
-    values = np.asarray(given, object if isinstance(given, list) else None)
+    values = np.array(given, object) if isinstance(given, list) else as_cells(given, parameter)
     if values.shape not in ((table.shape[0],), (table.shape[0], 1)):
         raise ValueError(
             f"X has {table.shape[0]:,} rows, but {parameter} has the shape {values.shape}"

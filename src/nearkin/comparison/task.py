@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._base import checks
+from .._base.arrays import factorize
 from .._base.targets import as_classes, as_numbers
 from ..evaluation.amounts import evaluate_regression
 from ..evaluation.classes import evaluate
@@ -104,7 +105,7 @@ def text_among_numbers(cells: Any) -> str | None:
     """The first text that is no number, if nearly all of many distinct cells are numbers."""
     if cells.dtype.kind != "O":
         return None
-    distinct = pd.Series(pd.unique(cells), dtype=object).dropna().astype(str)
+    distinct = pd.Series(factorize(cells, "the table")[1], dtype=object).astype(str)
     strays = distinct[pd.to_numeric(distinct, errors="coerce").isna()]
     return str(strays.iloc[0]) if 0 < len(strays) < len(distinct) / (2 * _MOST_CODES) else None
 

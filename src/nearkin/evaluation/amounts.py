@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._base.dense import largest_magnitude
 from .._kernels.protocol import Doubles
 from . import vectors
 from .printing import Printed, amount, rate
@@ -51,6 +52,9 @@ def evaluate_regression(
     weights = vectors.as_weights(sample_weight, len(actual))
     if weights is not None:
         actual, guesses, weights = (column[weights > 0] for column in (actual, guesses, weights))
+        weights /= weights.max()  # so that their sum cannot overflow
+    if not 1e-140 < (largest_magnitude(actual) or 1) < 1e140 or largest_magnitude(guesses) > 1e140:
+        raise ValueError("y_true or predicted is too large or small to square: rescale them")
 
     def mean(values: Doubles) -> float:
         return float(np.average(values, weights=weights))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._base.arrays import as_cells, factorize
 from .._base.dense import as_matrix
 from .._kernels.protocol import Doubles, Reals
 
@@ -20,17 +21,11 @@ class Labels(NamedTuple):
 
 def as_array(given: Any, name: str, rows: int | None = None) -> NDArray[Any]:
     """With one dimension, or two if there are several columns. It may be the caller's array."""
-    values = np.asarray(given)
+    values = as_cells(given, name)
     if values.ndim not in (1, 2) or values.size == 0:
         raise ValueError(f"{name} must have a value for each row, not the shape {values.shape}")
     if rows is not None and len(values) != rows:
         raise ValueError(f"y_true has {rows:,} rows, but {name} has {len(values):,}")
-    if not values.dtype.isnative:  # which pandas cannot hash
-        values = values.astype(values.dtype.newbyteorder())
-    if np.ma.isMaskedArray(given) and np.ma.is_masked(given):
-        values = np.where(given.mask, np.array(None), values)
-    elif values.dtype.kind == "U" and isinstance(given, list | tuple):
-        values = np.array(given, object)  # among text, NumPy turns NaN into "nan"
     return values[:, 0] if values.shape[1:] == (1,) else values
 
 
@@ -61,8 +56,9 @@ def as_weights(sample_weight: Any, rows: int) -> Doubles | None:
 
 def as_labels(given: Any, name: str) -> Labels:
     # pandas numbers its own text and categories without making an object for each row.
-    column = given if isinstance(given, pd.Series) and len(given) else as_column(given, name)
-    codes, found = _numbered(column)
+    is_own = isinstance(given, pd.Series) and len(given) and not isinstance(given.dtype, np.dtype)
+    column = given if is_own else as_column(given, name)
+    codes, found = _numbered(column, name)
     if codes.min() < 0:
         raise ValueError(
             f"{name} has NaN or no label in row {codes.argmin()}: fill it or drop the row"
@@ -95,14 +91,13 @@ def _in_order(found: list[Any], codes: NDArray[Any], classes: list[Any]) -> Labe
     return Labels(classes, np.array([places[label] for label in found], narrow)[codes])
 
 
-def _numbered(column: Any) -> tuple[NDArray[Any], list[Any]]:
+def _numbered(column: Any, name: str) -> tuple[NDArray[Any], list[Any]]:
     """Each row's place among the distinct labels, or -1 if it has none, and those labels."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufU":
-        column = np.asarray(column)
         # Two classes, the usual case, take two comparisons and no hashing.
         low, high = np.sort(column[[0, (column != column[0]).argmax()]])
         is_high = column == high
         if (is_high ^ (column == low)).all():
             return is_high.view(np.int8), [low.item(), high.item()]
-    codes, found = pd.factorize(column)
+    codes, found = factorize(column, name)
     return codes, [x.item() if isinstance(x, np.number | np.bool_) else x for x in found.tolist()]

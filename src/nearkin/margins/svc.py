@@ -12,6 +12,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from .._base import checks
+from .._base.dense import refuse_overflow
 from .._base.estimator import as_sample_weight
 from .._base.inputs import NumericModel
 from .._base.moments import Moments
@@ -27,6 +28,8 @@ from .problem import Machine, Problem
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+_MOST_PAIR_VALUES = 1 << 22
 
 
 class SVC(ClassifierMixin, NumericModel):  # type: ignore[misc]
@@ -95,6 +98,12 @@ class SVC(ClassifierMixin, NumericModel):  # type: ignore[misc]
             costs = (
                 weights * class_weights(self.class_weight, draft.classes_, codes, weights)[codes]
             )
+            classes = len(draft.classes_)
+            # Each pair keeps its rows' places, multipliers and margins, and a kilobyte of objects.
+            size = classes * (40 * len(rows) + 500 * classes)
+            checks.fits_in_memory(
+                size, f"a machine for each pair of {classes:,} classes", "merge some"
+            )
             members = draft._members(codes, costs)
             moments = Moments.of(rows, weights, draft._inputs.names, Job(job.threads))
             draft._means, draft._spreads = moments.mean, np.sqrt(moments.variance)
@@ -106,15 +115,22 @@ class SVC(ClassifierMixin, NumericModel):  # type: ignore[misc]
 
     def decision_function(self, X: Any) -> Doubles:
         """With two classes, a.x + a_0, which is positive for the second."""
-        values = self._pair_values(X)
+        rows = self._encode(X)
         if len(self.classes_) == 2:
-            return values[:, 0]
-        return values if self.decision_function_shape == "ovo" else self._class_scores(values)
+            return self._values_of_inputs(rows)[:, 0]
+        if self.decision_function_shape == "ovo":
+            checks.rows_fit_in_memory(len(rows), 2 * len(self.intercept_), "values")
+            return self._values_of_inputs(rows)
+        checks.rows_fit_in_memory(len(rows), 2 * len(self.classes_), "values")
+        return np.concatenate(list(self._scores_in_blocks(rows)))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class that wins most pairs; of several, that with the highest sum of values."""
-        values = self._pair_values(X)
-        best = values[:, 0] > 0 if len(self.classes_) == 2 else self._class_scores(values).argmax(1)
+        rows = self._encode(X)
+        if len(self.classes_) == 2:
+            best = self._values_of_inputs(rows)[:, 0] > 0
+        else:
+            best = np.concatenate([scores.argmax(1) for scores in self._scores_in_blocks(rows)])
         labels: NDArray[Any] = self.classes_.take(best)
         return labels
 
@@ -253,19 +269,24 @@ class SVC(ClassifierMixin, NumericModel):  # type: ignore[misc]
 
     # Predicting
 
-    def _pair_values(self, X: Any) -> Doubles:
-        return self._values_of_inputs(self._encode(X))
+    def _scores_in_blocks(self, rows: Reals) -> Iterator[Doubles]:
+        """The pairs can far outnumber the classes, so their values are never held for all rows."""
+        step = 1 + _MOST_PAIR_VALUES // len(self.intercept_)
+        for begin in range(0, len(rows), step):
+            yield self._class_scores(self._values_of_inputs(rows[begin : begin + step], begin))
 
-    def _values_of_inputs(self, rows: Reals) -> Doubles:
+    def _values_of_inputs(self, rows: Reals, first_row: int = 0) -> Doubles:
         job = Job(thread_count(self.n_jobs) if len(rows) > 32 else 1)
         if self._function is None:
             origin, planes = (
                 np.zeros(rows.shape[1]),
                 np.column_stack([self._slopes, self.intercept_]),
             )
-            return np.column_stack(
+            values = np.column_stack(
                 [kernels().project(rows, origin, plane, job) for plane in planes]
             )
+            refuse_overflow(values, "the model", first_row)
+            return values
         dtype = np.result_type(rows, self.support_vectors_)
         rows, vectors = (
             rows.astype(dtype, copy=False),
@@ -282,18 +303,21 @@ class SVC(ClassifierMixin, NumericModel):  # type: ignore[misc]
             sums = kernels().kernel_sums(self._function, rows, vectors[own], factors, job)
             values[(pairs == code).any(axis=1)] += sums
         if not np.isfinite(values).all():
-            raise ValueError(
-                f"the kernel overflows in row {np.argwhere(~np.isfinite(values))[0, 1]} of X"
-            )
+            row = first_row + np.argwhere(~np.isfinite(values))[0, 1]
+            raise ValueError(f"the kernel overflows in row {row} of X")
         return values.T
 
     def _class_scores(self, values: Doubles) -> Doubles:
         """Votes, and within a third of one, the summed values."""
-        first, second = np.eye(len(self.classes_))[np.array(self._pairs).T]
-        sums = values @ (first - second)
-        return np.asarray(
-            (values >= 0) @ (first - second) + second.sum(axis=0) + sums / (3 * (np.abs(sums) + 1))
-        )
+        count, values = len(self.classes_), values.T
+        votes, sums = np.zeros((2, count, values.shape[1]))
+        for code, own in enumerate(np.split(values, np.arange(count - 1, 1, -1).cumsum())):
+            wins = own >= 0  # against each later class
+            votes[code] += wins.sum(axis=0)
+            votes[code + 1 :] += ~wins
+            sums[code] += own.sum(axis=0)
+            sums[code + 1 :] -= own
+        return np.ascontiguousarray((votes + sums / (3 * (np.abs(sums) + 1))).T)
 
     # Saving
 

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._base import checks
+from .._base.dense import refuse_overflow
 from .._base.estimator import as_sample_weight, as_seed
 from .._base.inputs import NumericModel
 from .._base.moments import Moments
@@ -241,11 +242,12 @@ class Multilayer(Schedule, NumericModel):
         if rows.dtype != network.parameters.dtype:
             rows = rows.astype(np.float64, copy=False)
             network = self._network_as(np.float64)
-        job = Job(thread_count(self.n_jobs) if len(rows) > 96 else 1)
+        job = Job(1)
+        if len(rows) > 96:
+            checks.rows_fit_in_memory(len(rows), int(network.widths[-1]), "outputs")
+            job = Job(thread_count(self.n_jobs))
         outputs = kernels().network_outputs(network, rows, job)
-        if np.count_nonzero(np.isfinite(outputs)) < outputs.size:
-            row = np.argwhere(~np.isfinite(outputs))[0, 0]
-            raise ValueError(f"row {row} of X overflows the network: its values are too large")
+        refuse_overflow(outputs, "the network")
         return outputs
 
     @property

@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from .._base import checks
+from .._base.dense import refuse_overflow
 from .._base.estimator import as_sample_weight
 from .._base.inputs import NumericModel
 from .._base.runtime import running
@@ -118,10 +119,14 @@ class Perceptron(ClassifierMixin, NumericModel):  # type: ignore[misc]
             draft._train(rows, as_known_classes(y, len(rows), named), sample_weight, start)
         return self
 
+    @np.errstate(over="ignore", invalid="ignore")
     def decision_function(self, X: Any) -> Doubles:
         """Each unit's sum. Two classes have one, which is positive for the second."""
-        sums: Doubles = self._encode(X) @ self.coef_.T
+        rows = self._encode(X)
+        checks.rows_fit_in_memory(len(rows), len(self.coef_), "sums")
+        sums: Doubles = rows @ self.coef_.T
         sums += self.intercept_
+        refuse_overflow(sums, "the perceptron")
         return sums[:, 0] if len(self.coef_) == 1 else sums
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -158,6 +163,9 @@ class Perceptron(ClassifierMixin, NumericModel):  # type: ignore[misc]
         """Set the fitted attributes, all at the end. True if more epochs might converge."""
         from .perceptron_unit import Unit
 
+        checks.fits_in_memory(
+            8 * len(start) * len(rows), f"a unit for each of {len(start):,} classes", "merge some"
+        )
         steps = self._steps(codes, sample_weight)
         size = max(float(rows.max()), -float(rows.min()), 1)
         if not size * size * max(float(steps.max()), 1) < _LARGEST_PRODUCT:

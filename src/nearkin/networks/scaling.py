@@ -24,9 +24,12 @@ class Scaling:
         return cls(scaled, Moments(0.0, np.zeros(len(scaled)), np.zeros(len(scaled))))
 
     def merged(self, moments: Moments) -> Self:
-        return type(self)(
-            self.scaled, self.moments.merged(moments) if self.moments.weight else moments
-        )
+        if self.moments.weight:
+            with np.errstate(over="ignore", invalid="ignore"):
+                moments = self.moments.merged(moments)
+            if not np.isfinite(moments.variance).all():
+                raise ValueError("these rows lie too far from the earlier ones to be scaled alike")
+        return type(self)(self.scaled, moments)
 
     @cached_property
     def centre(self) -> Doubles:

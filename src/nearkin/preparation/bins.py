@@ -18,8 +18,9 @@ def find_edges(cells: Reals, count: int, binning: str) -> Doubles:
     elif binning == "width":
         # Rounded, since the value 0.3 belongs above the cut 3 * 0.1.
         digits = 14 - int(np.log10(max(-low, high)) // 1)
-        cuts = np.array([round(cut, digits) for cut in np.linspace(low, high, count + 1).tolist()])
-        cuts = cuts[1:-1].astype(cells.dtype).clip(low, high)
+        even = 2 * np.linspace(low / 2, high / 2, count + 1)[1:-1]  # high - low may overflow
+        cuts = np.array([round(cut, digits) for cut in even.tolist()])
+        cuts = cuts.astype(cells.dtype).clip(low, high)
     else:
         values, counts = np.unique(present, return_counts=True)
         below = counts.cumsum()[:-1]  # each value but the least

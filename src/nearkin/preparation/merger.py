@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._base import checks
+from .._base.arrays import as_cells, factorize
 from .._base.columns import Columns
 from .._base.storage import Arrays
 from .._base.targets import as_classes, as_numbers
@@ -200,7 +201,9 @@ def _read_outcome(y: Any, rows: int, outcome: str) -> tuple[list[Any] | None, ND
 
 
 def _is_quantity(y: Any) -> bool:
-    values = pd.Series(pd.unique(np.asarray(y).ravel())).infer_objects()
+    values = pd.Series(
+        factorize(as_cells(y, "y").ravel(), "y", use_na_sentinel=False)[1]
+    ).infer_objects()
     if values.dtype.kind not in "iuf" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
         return False
     return len(values) > _MOST_NUMBERED_CLASSES or bool((values != values.round()).any())

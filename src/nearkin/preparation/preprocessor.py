@@ -168,6 +168,7 @@ class Preprocessor(TableTransformer):
                     categories, values[:, place], self.max_categories, label_blanks
                 )
         for place, count in self._bin_counts().items():
+            checks.fits_in_memory(64 * count, f"{count:,} bins", "ask for fewer")
             edges = self._edges[place] = find_edges(values[:, place], count, self.binning)
             labels = bin_labels(edges)
             blank = MISSING if blanks[place] and label_blanks else None
@@ -225,10 +226,10 @@ class Preprocessor(TableTransformer):
             # Without its first dummy, a column can say "none of these" only as the first category.
             block[:, place] = grouping.assign(codes[place]).clip(0 if inputs.drop_first else UNSEEN)
         if self.fill is not None:
-            return inputs._expand(block)
+            return inputs.expand(block)
         blanks = np.isnan(block)  # which a model's inputs may not have
         block[blanks] = 0
-        expanded = inputs._expand(block)
+        expanded = inputs.expand(block)
         expanded[blanks[:, inputs.sources]] = np.nan
         return expanded
 

@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import maximum_flow
 
 from .._base import checks
+from .._base.arrays import as_cells, check_sparse, factorize
 from .._base.dense import column_names
 from .._base.estimator import as_seed
 
@@ -56,6 +57,8 @@ def split(
             f"split takes a frame, an array or a sparse matrix, not {type(data).__name__}"
             + (": split its to_frame() instead" if hasattr(data, "to_frame") else "")
         )
+    if sparse.issparse(data):
+        check_sparse(data, "data")
     parts = row_parts(
         shape[0],
         sizes,
@@ -86,10 +89,10 @@ def row_parts(
         parts = _in_time_order(_time_ranks(_per_row("time", time, count)), quotas)
     else:
         if groups is not None:
-            codes = _shuffled_codes(_per_row("groups", groups, count), random)
+            codes = _shuffled_codes("groups", groups, count, random)
             homes = _place_groups(np.bincount(codes), quotas, random)[codes]
         elif stratify is not None:
-            codes = _shuffled_codes(_per_row("stratify", stratify, count), random)
+            codes = _shuffled_codes("stratify", stratify, count, random)
             homes = _place_classes(codes, quotas, random)
         else:
             homes = random.permutation(np.repeat(np.arange(len(quotas)), quotas))
@@ -123,14 +126,17 @@ def _column(data: Any, parameter: str, given: Any) -> Any:
 
 
 def _per_row(parameter: str, values: Any, count: int) -> "pd.Series[Any]":
-    if not isinstance(values, list | tuple | pd.Series | pd.Index | pd.Categorical):
-        values = np.asarray(values)
+    name, dtype = getattr(values, "name", None), getattr(values, "dtype", None)
+    if not (
+        isinstance(values, list | tuple) or isinstance(dtype, pd.api.extensions.ExtensionDtype)
+    ):
+        values = as_cells(values, parameter)
     shape = getattr(values, "shape", None)
     if (shape := (len(values),) if shape is None else shape) != (count,):
         raise ValueError(
             f"{parameter} must hold one value for each of the {count:,} rows, not the shape {shape}"
         )
-    return pd.Series(values, copy=False)
+    return pd.Series(values, name=name, copy=False)
 
 
 def _rounded_shares(count: int, sizes: Sequence[float]) -> Integers:
@@ -151,9 +157,13 @@ def _rounded_shares(count: int, sizes: Sequence[float]) -> Integers:
     return quotas
 
 
-def _shuffled_codes(labels: "pd.Series[Any]", random: np.random.Generator) -> Integers:
+def _shuffled_codes(
+    parameter: str, labels: Any, count: int, random: np.random.Generator
+) -> Integers:
     """The labels, of which "missing" is one, numbered from 0 in a random order."""
-    codes, distinct = labels.factorize(use_na_sentinel=False)
+    codes, distinct = factorize(
+        _per_row(parameter, labels, count), parameter, use_na_sentinel=False
+    )
     return random.permutation(len(distinct)).take(codes)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import checks
+from .._base.dense import refuse_overflow
 from .._base.estimator import as_sample_weight
-from .._base.inputs import NumericModel
+from .._base.inputs import Inputs, NumericModel
 from .._base.runtime import job_for_cells, running
 from .._base.storage import Arrays
 from .._kernels import kernels
@@ -41,7 +42,6 @@ class Regression(NumericModel):
     log_likelihood_: float
     n_samples_: int
     df_model_: int
-    _drops_first = True
     _FIGURES: ClassVar[tuple[str, ...]]  # the fitted numbers that a saved file must hold
 
     @abstractmethod
@@ -60,7 +60,7 @@ class Regression(NumericModel):
         return self
 
     def _learn_data(self, table: Any, y: Any, sample_weight: Any) -> Data:
-        rows = self._learn_inputs(table)
+        self._inputs, rows = Inputs.fit(table, self.nominal, True, bool(self.fit_intercept))
         if not rows.shape[1]:
             raise ValueError("X has no inputs: each of its columns has only one category")
         self._roundings = _roundings(table, rows)[self._inputs.sources]
@@ -103,11 +103,14 @@ class Regression(NumericModel):
 
     @property
     def reference_levels_(self) -> dict[str, Any]:
-        """Each nominal column's first category, against which its others are measured."""
+        """Each nominal column's first category, if its others are measured against that."""
         self._check_fitted()
         columns = self._inputs.columns
-        pairs = zip(columns.names, columns.categories, strict=True)
-        return {name: labels[:1].tolist()[0] for name, labels in pairs if labels is not None}
+        return {
+            columns.names[place]: labels[:1].tolist()[0]
+            for place, labels in enumerate(columns.categories)
+            if labels is not None and self._inputs.omitted[place]
+        }
 
     @property
     def _rank(self) -> int:
@@ -121,7 +124,9 @@ class Regression(NumericModel):
         rows = self._encode(X)
         job = job_for_cells(rows.size, self.n_jobs)
         coefficients = np.append(self.coef_, self.intercept_).astype(np.float64, copy=False)
-        return kernels().project(rows, np.zeros(rows.shape[1]), coefficients, job)
+        values = kernels().project(rows, np.zeros(rows.shape[1]), coefficients, job)
+        refuse_overflow(values, "the model")
+        return values
 
     def _summary(
         self,
@@ -152,6 +157,7 @@ class Regression(NumericModel):
         self._fingerprint = kept = Fingerprint(*(arrays[name] for name in Fingerprint._fields))
         is_fitted = arrays["is_fitted"].astype(bool)
         self._has_intercept, self._is_used = bool(is_fitted[0]), is_fitted[1:]
+        self._inputs = Inputs(self._inputs.columns, True, self._has_intercept)
         width = len(self._inputs.names)
         vectors = self._is_used, self.coef_.ravel(), kept.means, kept.spreads, kept.marks
         shapes = {vector.shape for vector in (*vectors, kept.sums[0], kept.ends[1])}

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from .._base import checks
+from .._base.arrays import as_cells, factorize
 from .._base.runtime import thread_count
 from .._kernels.protocol import Doubles, Job
 from .base import Regression
@@ -48,18 +49,15 @@ def break_test(model: Regression, X: Any, y: Any, groups: Any, sample_weight: An
 
     `model` need not be fitted, and is left as it is. `groups` has a label for each row.
     """
-    import pandas as pd
-
     _check_kind(model)
     job = Job(thread_count(model.n_jobs))
     with clone(model)._fitting(X) as (pooled, table):
-        if np.shape(groups) != (table.shape[0],):
+        given = as_cells(groups, "groups")
+        if given.shape != (table.shape[0],):
             raise ValueError(
                 f"groups must be a column of labels, one for each of X's {table.shape[0]:,} rows"
             )
-        # Among the texts of a list, NumPy would turn NaN into "nan".
-        given = np.asarray(groups, object if isinstance(groups, list | tuple) else None)
-        codes, labels = pd.factorize(given, sort=True)
+        codes, labels = factorize(given, "groups", sort=True)
         if codes.min() < 0:
             raise ValueError(
                 f"groups has no label in row {codes.argmin()}: fill it or drop the row"
@@ -107,7 +105,8 @@ def _as_codes(full: Regression, name: str) -> list[Doubles]:
     for place, labels in enumerate(columns.categories):
         if columns.names[place] == name and labels is not None and labels.dtype.kind in "iuf":
             blend = np.zeros(len(full._is_used))
-            blend[full._inputs.sources == place] = labels[1:] - float(labels[0])
+            omitted = full._inputs.omitted[place]
+            blend[full._inputs.sources == place] = labels[omitted:] - omitted * float(labels[0])
             return [blend]
     return []
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .._base import checks
-from .._base.dense import as_matrix, as_table
+from .._base.dense import as_matrix, as_table, refuse_overflow
 from .._base.inputs import NumericModel
 from .._base.runtime import running
 from .._base.storage import Arrays
@@ -82,9 +82,12 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NumericModel):  # t
                 f"X has {scores.shape[1]} columns, but must have a score for each of the "
                 f"{self.n_components_} components"
             )
+        checks.rows_fit_in_memory(len(scores), len(self.mean_), "inputs")
         steps = self.components_ * self.scale_ * self._score_units[:, None]
-        points: Reals = scores @ steps.astype(scores.dtype)
-        points += self.mean_
+        with np.errstate(over="ignore", invalid="ignore"):
+            points: Reals = scores @ steps.astype(scores.dtype)
+            points += self.mean_
+        refuse_overflow(points, "the inputs")
         return points
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
@@ -183,6 +186,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NumericModel):  # t
             draft.noise_variance_ = rest / freedom / max(most - len(squares), 1)
         return rows
 
+    @np.errstate(over="ignore", invalid="ignore")
     def _scores(self, rows: Reals, chosen: slice | list[int] = slice(None)) -> Reals:
         units = self._score_units
         gains = np.divide(1, units, out=np.zeros_like(units), where=units > 0)
@@ -197,6 +201,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NumericModel):  # t
             np.matmul(centred, weights, out=scores[block])
             if origin.dtype == np.float32:
                 scores[block] += offset
+            refuse_overflow(scores[block], "its scores", block.start)
         return scores
 
     @property
