@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import checks
+from .._base.dense import largest_magnitude
 from .._base.runtime import running, thread_count
 from .._base.sparse import refuse_zeros_for_blanks
 from .._kernels.protocol import Doubles, Indices, Job, Reals, Rows
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Mask = NDArray[np.bool_]
+_LARGEST_RATING = 1e32  # float32 has room for the sum of a million such
 
 
 def is_binary(ratings: Ratings) -> bool:
@@ -34,11 +36,14 @@ def is_binary(ratings: Ratings) -> bool:
 def as_ratings(ratings: Any, for_binary: bool = False) -> Ratings:
     """For a model of binary data, there is no need to ask which column is the rating."""
     if isinstance(ratings, Ratings):
-        return ratings
-    if hasattr(ratings, "columns"):  # a long frame, in which a 0 is a rating for certain
-        return Ratings(ratings, binary=for_binary)
-    converted = Ratings(ratings)
-    refuse_zeros_for_blanks(Rows.of(converted.matrix), "Ratings(X) takes them as ratings")
+        converted = ratings
+    elif hasattr(ratings, "columns"):  # a long frame, in which a 0 is a rating for certain
+        converted = Ratings(ratings, binary=for_binary)
+    else:
+        converted = Ratings(ratings)
+        refuse_zeros_for_blanks(Rows.of(converted.matrix), "Ratings(X) takes them as ratings")
+    if len(converted) and (size := largest_magnitude(converted.matrix.data)) > _LARGEST_RATING:
+        raise ValueError(f"a rating of the size {size:.3g} is too large: rescale the ratings")
     return converted
 
 
@@ -300,7 +305,10 @@ class Recommender(ModelState):
             ratings = dict(ratings.items())
             ids, values = as_ids(ratings), list(ratings.values())
             for item, value in ratings.items():
-                if abs(checks.finite_number(f"the rating of item {item!r}", value)) > 1e30:
+                if (
+                    abs(checks.finite_number(f"the rating of item {item!r}", value))
+                    > _LARGEST_RATING
+                ):
                     raise ValueError(f"the rating of item {item!r}, {value}, is too large")
         else:
             ids = as_ids(ratings)

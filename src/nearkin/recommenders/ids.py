@@ -1,5 +1,6 @@
 """From a column's labels to sorted ids, and each row's place among them."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,8 @@ def _as_ids(values: NDArray[Any], typed: bool, role: str) -> NDArray[Any]:
                 raise ValueError(f"the {role} ids do not fit in 64 bits; give them as text")
             return integers
         if all(issubclass(kind, int | float | np.integer) for kind in kinds):
-            return _as_ids(values.astype(float), typed, role)
+            with suppress(OverflowError):
+                return _as_ids(values.astype(float), typed, role)
     names = " and ".join(sorted(kind.__name__ for kind in kinds))
     raise TypeError(f"{role} ids must be all integers or all text, not {names}")
 

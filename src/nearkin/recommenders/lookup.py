@@ -29,7 +29,7 @@ def as_ids(values: Any) -> NDArray[Any]:
     ids = np.array(values, ndmin=1)
     if ids.ndim > 1:
         raise ValueError(f"ids must be one id or a flat list, not an array of shape {ids.shape}")
-    return ids
+    return ids.astype(np.float32) if ids.dtype == np.float16 else ids  # which pandas cannot index
 
 
 class IdIndex:
