@@ -110,7 +110,7 @@ FAMILIES = {
     "trees": Family(
         lambda: nk.DecisionTreeClassifier(**SEEDED).fit(X, Y),
         lambda model: model.predict(X[:, ::-1]),
-        refit(100_000, 24),
+        refit(200_000, 24),
     ),
     "forests": Family(
         lambda: nk.RandomForestClassifier(4, **SEEDED).fit(X, Y),
@@ -248,22 +248,30 @@ def fork_at_each_kernel():
     return agreed
 
 
-def survives_ctrl_c(family):
-    model = family.fit()
-    expected, call = family.use(model), family.long(model)
+def is_stopped_by_ctrl_c(call):
+    start, finished = time.process_time(), threading.Event()
 
     def press():
-        # The call's own work sets the moment, so that a busy machine does not move it.
-        start = time.process_time()
-        while time.process_time() < start + 0.15:
-            time.sleep(0.005)
+        # The call's own work sets the moment, so that a busy machine hardly moves it.
+        while time.process_time() < start + 0.15 and not finished.wait(0.005):
+            pass
         os.kill(os.getpid(), signal.SIGINT)
 
-    threading.Thread(target=press).start()
     try:
+        threading.Thread(target=press).start()
         call()
+        finished.set()
+        time.sleep(HANG)  # until the late signal comes
     except KeyboardInterrupt:
-        return np.array_equal([family.use(model), family.answers()], [expected] * 2)
+        return not finished.is_set()
+    raise AssertionError("the call swallowed Ctrl-C")
+
+
+def survives_ctrl_c(family):
+    expected = family.answers()
+    for _ in range(5):  # the thread that presses may get no turn before the call ends
+        if is_stopped_by_ctrl_c(family.long(model := family.fit())):
+            return np.array_equal([family.use(model), family.answers()], [expected] * 2)
     return False
 
 
