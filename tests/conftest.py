@@ -1,5 +1,6 @@
 import importlib.util
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from nearkin._kernels import kernels
 from nearkin._kernels.native import INSTRUCTION_SETS
 
 os.environ["MPLBACKEND"] = "Agg"
+# A shell's background job inherits an ignored SIGINT, which the tests of Ctrl-C would wait on.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",
