@@ -59,21 +59,19 @@ class Pair(NamedTuple):
     name: str
     options: dict = {}  # noqa: RUF012
     call: str = "predict"
-    theirs: dict = {}  # noqa: RUF012
     ours: str | None = None
     most_rows: int = 10**9  # beyond which the peer takes too long
 
 
-PARALLEL = {"n_jobs": THREADS}
 PAIRS = [
-    Pair(neighbors, "NearestNeighbors", call="kneighbors", theirs=PARALLEL),
-    Pair(neighbors, "KNeighborsClassifier", theirs=PARALLEL),
-    Pair(neighbors, "KNeighborsRegressor", theirs=PARALLEL),
+    Pair(neighbors, "NearestNeighbors", call="kneighbors"),
+    Pair(neighbors, "KNeighborsClassifier"),
+    Pair(neighbors, "KNeighborsRegressor"),
     Pair(cluster, "KMeans", {"max_iter": 20, "tol": 0, "random_state": 0}),
     Pair(tree, "DecisionTreeClassifier"),
     Pair(tree, "DecisionTreeRegressor"),
-    Pair(ensemble, "RandomForestClassifier", {"n_estimators": 10}, theirs=PARALLEL),
-    Pair(ensemble, "RandomForestRegressor", {"n_estimators": 4}, theirs=PARALLEL),
+    Pair(ensemble, "RandomForestClassifier", {"n_estimators": 10}),
+    Pair(ensemble, "RandomForestRegressor", {"n_estimators": 4}),
     Pair(linear_model, "Perceptron"),
     Pair(neural_network, "MLPClassifier", {"max_iter": 5}),
     Pair(neural_network, "MLPRegressor", {"max_iter": 5}),
@@ -119,9 +117,9 @@ def seconds(run):
     return min(times)
 
 
-def ratio(ours, theirs):
+def ratio(ours, *theirs):
     ours()  # which may compile or import
-    mine, peer = seconds(ours), seconds(theirs)
+    mine, peer = seconds(ours), min(map(seconds, theirs))
     time.sleep(0.03)  # the peers' threads spin for a while
     return f"{peer / mine:.1f}"
 
@@ -130,10 +128,10 @@ def of_estimator(pair, shape):
     """The ratios of the fit, and of the call on up to 5,000 rows and on one."""
     X, y = data(shape)
     y = y + np.asarray(X)[:, 0] if pair.name.endswith(("Regressor", "LinearRegression")) else y
-    models = (
-        getattr(nk, pair.ours or pair.name)(**pair.options),
-        getattr(pair.module, pair.name)(**pair.options, **pair.theirs),
-    )
+    kind = getattr(pair.module, pair.name)
+    models = [getattr(nk, pair.ours or pair.name)(**pair.options), kind(**pair.options)]
+    if pair.module in (neighbors, ensemble):  # whose threads pay only on larger jobs
+        models.append(kind(**pair.options, n_jobs=THREADS))
 
     def of_call(name, *arguments):
         return ratio(*(lambda model=model: getattr(model, name)(*arguments) for model in models))
@@ -150,7 +148,8 @@ def main(wanted):
     show("call", [*map(str, SHAPES), "one row"])
     show("---", ["--:"] * (len(SHAPES) + 1))
     for pair in PAIRS:
-        if any(part in (name := pair.ours or pair.name) for part in wanted):
+        name = pair.ours or pair.name
+        if any(part in name for part in wanted):
             found = [of_estimator(pair, s) if s.rows <= pair.most_rows else "--" for s in SHAPES]
             show(f"{name}.fit", [*(cells[0] for cells in found), ""])
             show(f"{name}.{pair.call}", [*(cells[1] for cells in found), found[1][2]])

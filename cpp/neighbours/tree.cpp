@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <limits>
 #include <numeric>
 
@@ -181,6 +182,7 @@ class Tree<T>::Walk {
     std::fill_n(limits_.begin(), lanes, limit);
     const Offset found = metric_.loops().distances.places_within(
         sums_.data(), width, limits_.data(), lanes, places_.data());
+    if (found > 8) order_by_sum(found);
     for (Offset i = 0; i < found; ++i) {
       const Index place = first + places_[i];
       if (place < begin || place >= end || sums_[places_[i]] > limit) continue;
@@ -190,6 +192,19 @@ class Tree<T>::Walk {
       }
     }
     reach_ = metric_.reach(nearest_->radius());
+  }
+
+  // Roughly nearest first, so that few rows enter the answer only to leave it again.
+  void order_by_sum(Offset found) {
+    static_assert(kLeaf + simd::kPadding <= 256);
+    std::array<Index, kLeaf + simd::kPadding> keys{};
+    std::array<T, kLeaf + simd::kPadding> unused;
+    for (Offset i = 0; i < found; ++i) {
+      const auto bits = std::bit_cast<Index>(static_cast<float>(sums_[places_[i]]));
+      keys[i] = (bits & 0x7FFFFF00) | places_[i];
+    }
+    metric_.loops().order_by_index(sums_.data(), keys.data(), found, unused.data(), places_.data());
+    for (Offset i = 0; i < found; ++i) places_[i] &= 255;
   }
 
   const Tree& tree_;

@@ -8,6 +8,28 @@ namespace {
 
 constexpr Offset kRows = 96;
 
+// The caller's own, or a packed copy if enough rows will pass to repay it.
+template <class T>
+struct Weights {
+  std::vector<Layout> layers;
+  const T* values;
+  Buffer<T> packed;
+
+  Weights(const Network<T>& network, Offset rows)
+      : layers(plain_layers(network)), values(network.parameters) {
+    if (rows < 4 * kRows) return;
+    const std::vector<Layout> plain = layers;
+    Offset size = 0;
+    for (Layout& layer : layers) {
+      size = (layer = Layout::packed(layer.rows, layer.columns, size, network.loops)).end;
+    }
+    packed = Buffer<T>(size, 0);
+    for (std::size_t l = 0; l < layers.size(); ++l)
+      copy(plain[l], values, layers[l], packed.data());
+    values = packed.data();
+  }
+};
+
 // Calls visit(signals, first, count) for each block of rows.
 template <class T, class Visit>
 void for_blocks(const Network<T>& network, Offset rows, Job& job, const Visit& visit) {
@@ -26,14 +48,14 @@ void for_blocks(const Network<T>& network, Offset rows, Job& job, const Visit& v
 
 template <class T>
 void outputs(const Network<T>& network, Points<T> rows, T* results, Job& job) {
-  const std::vector<Layout> layers = plain_layers(network);
+  const Weights<T> weights(network, rows.count);
   const Offset width = network.widths.back();
   for_blocks(network, rows.count, job, [&](Signals<T>& signals, Offset first, Offset count) {
     for (Offset row = 0; row < count; ++row) {
       signals.set_inputs(row, rows[first + row],
                          rows[std::min<Offset>(first + row + 8, rows.count - 1)]);
     }
-    signals.forward(layers, network.parameters, 0, count, false);
+    signals.forward(weights.layers, weights.values, 0, count, false);
     for (Offset row = 0; row < count; ++row) {
       std::copy_n(signals[network.layers()][row], width, results + (first + row) * width);
     }
@@ -42,12 +64,12 @@ void outputs(const Network<T>& network, Points<T> rows, T* results, Job& job) {
 
 template <class T>
 double mean_loss(const Network<T>& network, const Examples<T>& examples, Job& job) {
-  const std::vector<Layout> layers = plain_layers(network);
   const Offset rows = std::ssize(examples.order);
+  const Weights<T> weights(network, rows);
   std::vector<double> losses(Job::blocks(rows, kRows));
   for_blocks(network, rows, job, [&](Signals<T>& signals, Offset first, Offset count) {
     signals.set_examples(examples, first, 0, count, 1);
-    signals.forward(layers, network.parameters, 0, count, true);
+    signals.forward(weights.layers, weights.values, 0, count, true);
     losses[first / kRows] = signals.loss(count);
   });
   return std::accumulate(losses.begin(), losses.end(), 0.0) / rows;

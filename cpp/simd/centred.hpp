@@ -6,13 +6,6 @@
 namespace nearkin::simd {
 namespace {
 
-// Calls visit.operator()<n>(column) for runs of n columns: whole vectors, then ever shorter ones.
-template <int lanes = kLanes<double>, class Visit>
-[[gnu::always_inline]] inline void for_runs(Offset columns, Visit visit, Offset column = 0) {
-  for (; column + lanes <= columns; column += lanes) visit.template operator()<lanes>(column);
-  if constexpr (lanes > 1) for_runs<lanes / 2>(columns, visit, column);
-}
-
 template <int n, class T>
 [[gnu::always_inline]] inline Vec<double, n> centred(const T* values, const double* origin) {
   __builtin_prefetch(values + 4096 / sizeof(T));

@@ -145,15 +145,12 @@ void add_rows(const T* rows, Offset count, Offset columns, const Index* labels,
     const T* __restrict values = rows + row * columns;
     double* __restrict sum = sums + labels[row] * stride;
     const double weight = weights[row];
-    constexpr int lanes = kLanes<double>;
-    Offset column = 0;
-    for (; column + lanes <= columns; column += lanes) {
+    for_runs(columns, [&]<int n>(Offset column) {
       // The rows that come next are fetched here, since folding them leaves no time for it.
       __builtin_prefetch(values + count * columns + column);
-      const auto doubles = __builtin_convertvector(load<T, lanes>(values + column), Vec<double>);
-      store(load(sum + column) + weight * doubles, sum + column);
-    }
-    for (; column < columns; ++column) sum[column] += weight * values[column];
+      store(load<double, n>(sum + column) + weight * widen(load<T, n>(values + column)),
+            sum + column);
+    });
     sum[columns] += weight;
   }
 }

@@ -111,6 +111,13 @@ template <int first, class V, int... lanes>
   }
 }
 
+// Calls visit.operator()<n>(column) for runs of n columns: whole vectors, then ever shorter ones.
+template <int lanes = kLanes<double>, class Visit>
+[[gnu::always_inline]] inline void for_runs(Offset columns, Visit visit, Offset column = 0) {
+  for (; column + lanes <= columns; column += lanes) visit.template operator()<lanes>(column);
+  if constexpr (lanes > 1) for_runs<lanes / 2>(columns, visit, column);
+}
+
 // Folds the lanes into one, by halves.
 template <class V, class Combine>
 auto reduce(V v, Combine combine) {

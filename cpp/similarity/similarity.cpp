@@ -95,15 +95,19 @@ class Search {
   // Panels add to a list many times, so it gets slack that makes cutting it back to k rare.
   // A short row's list needs no more room than it has rows to meet.
   Offset room_for(Index row, const CsrView<T>& tail) const {
-    if (rows_.length(row) == 0) return 0;
+    const auto overlap = static_cast<Offset>(formula_.min_overlap);
+    if (rows_.length(row) < overlap) return 0;
     const Offset slack = plan_.head > 0 ? std::clamp<Offset>(k_, 32, 128) + k_ / 8 : 0;
     const Offset most = std::min<Offset>(k_ + slack, std::ssize(plan_.order) - 1);
     if (!in_tail_[row]) return most;
-    Offset met = plan_.head;
-    for (Offset e = rows_.starts[row]; e < rows_.starts[row + 1] && met < most; ++e) {
-      met += tail.length(rows_.indices[e]) - 1;
+    Offset met = 0, fullest = 0, room = 0;
+    for (Offset e = rows_.starts[row]; e < rows_.starts[row + 1] && room < most; ++e) {
+      const Offset others = tail.length(rows_.indices[e]) - 1;
+      met += others, fullest = std::max(fullest, others);
+      // A neighbour is met overlap - 1 times outside the fullest column.
+      room = plan_.head + (overlap > 1 ? (met - fullest) / (overlap - 1) : met);
     }
-    return std::min(met, most);
+    return std::min(room, most);
   }
 
   template <class Value>

@@ -80,12 +80,16 @@ def test_an_older_cpu_runs_no_newer_instruction(cpu, isa):
                  for metric in ("cosine", "pearson") for dtype in ("f4", "f8")]
         lists += [nk.NearestNeighbors(algorithm=method).fit(np.nan_to_num(X)).kneighbors()[1]
                   for method in ("kd_tree", "screened", "plain")]
+        full, y = np.nan_to_num(X[:, :6]), X[:, 0] > 2
+        models = [nk.RandomForestClassifier(3), nk.MLPClassifier(max_iter=2), nk.SVC(),
+                  nk.SVC(kernel="linear"), nk.LinearRegression(), nk.KMeans(3)]
+        lists += [model.fit(full.astype(dtype), y).predict(full.astype(dtype))
+                  for model in models for dtype in ("f4", "f8")]
+        lists.append(nk.frequent_itemsets(np.ones((70, 3), bool), min_support=0.5))
         print(nk.info().isa, sum(map(len, lists)))
     """
-    assert (
-        python(code, "qemu-x86_64", "-cpu", cpu, OPENBLAS_CORETYPE="Nehalem").stdout
-        == f"{isa} 3870\n"
-    )
+    run = python(code, "qemu-x86_64", "-cpu", cpu, OPENBLAS_CORETYPE="Nehalem")
+    assert run.stdout == f"{isa} {4 * 900 + 3 * 90 + 12 * 90 + 7}\n", run.stderr
 
 
 @pytest.mark.parametrize("name", ["native", "numba"])
@@ -113,7 +117,7 @@ def test_progress_rises_and_ctrl_c_stops_the_job():
 
     def report(done):
         shares.append(done)
-        if len(shares) == 4:
+        if sum(share > 0 for share in shares) == 2:
             signal.setitimer(signal.ITIMER_REAL, 0.01)
 
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)

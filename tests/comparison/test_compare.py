@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from safetensors import safe_open
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_diabetes, load_wine
 from sklearn.linear_model import RidgeClassifier
@@ -63,7 +64,8 @@ def test_the_test_rows_change_no_fitted_value_and_no_choice(target, cv, tmp_path
     )
     nk.save(before.best, tmp_path / "before")
     nk.save(after.best, tmp_path / "after")
-    assert (tmp_path / "before").read_bytes() == (tmp_path / "after").read_bytes()
+    files = (safe_open(tmp_path / name, "numpy").metadata() for name in ("before", "after"))
+    assert next(files) == next(files)  # whose checksum covers every array
     assert getattr(before.test, before.metric) != getattr(after.test, after.metric)
     assert not set(table.branch[test]) & set(table.branch[before.parts["training"]])
 

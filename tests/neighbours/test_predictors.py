@@ -191,3 +191,10 @@ def test_choose_k_on_a_validation_set_and_its_plot():
     plt.close(ax.figure)
     with pytest.raises(ValueError, match="up to 4, but a fold has only 3"):
         nk.choose_k(nk.KNeighborsClassifier(), X, y, ks=[4], cv="loo")
+
+
+def test_choose_k_keeps_a_group_in_one_fold():
+    rng, groups = np.random.default_rng(0), np.arange(400) % 80
+    X, y = rng.random((80, 3))[groups], rng.integers(2, size=80)[groups]
+    assert nk.choose_k(nk.KNeighborsClassifier(), X, y, [1]).table.error[0] == 0
+    assert nk.choose_k(nk.KNeighborsClassifier(), X, y, [1], groups=groups).table.error[0] > 0.3

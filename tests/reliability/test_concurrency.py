@@ -307,7 +307,6 @@ def test_jobs_nest_within_the_threads_of_joblib():
     assert_all_true(nested("threading"))
 
 
-@pytest.mark.xfail(run=False, reason="a forked child inherits held locks, and Ctrl-C is misnamed")
 @pytest.mark.parametrize(
     ("backend", "scenarios"),
     [("native", list(SCENARIOS)), ("numba", ["fork", "fork-in-update", "ctrl-c"])],

@@ -37,21 +37,10 @@ def noting(case):
         raise
 
 
-def is_unmended(call, name, label):
-    """Known faults, some of which crash the interpreter. This goes when they are mended."""
-    if name == "sample_weight":
-        return label in odd_arrays.TYPES or label.endswith("beyond float64")
-    if label.startswith(("bsr", "lil", "dia", "beyond", "an integer beyond", "a dictionary in")):
-        return True
-    return name == "y" and call.name.startswith(("choose_k", "KNeighborsRegressor"))
-
-
 def check_each(call, oddities, check, only=None):
     """Makes one argument at a time odd, in each way."""
     for name, clean in call.arguments.items():
         for label, make in oddities.items() if only is None or only(name, clean) else ():
-            if is_unmended(call, name, label):
-                continue
             with np.errstate(all="ignore"):
                 odd = make(clean)
             with noting(f"{name} is {label}"):

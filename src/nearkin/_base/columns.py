@@ -3,7 +3,6 @@
 import datetime
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -12,7 +11,9 @@ from numpy.typing import NDArray
 
 from .._kernels import kernels
 from .._kernels.protocol import Reals
-from .dense import column_names, largest_magnitude
+from .arrays import as_array
+from .caching import cached_property
+from .dense import as_one_block, column_names, largest_magnitude
 from .runtime import job_for_cells
 from .storage import Arrays
 
@@ -45,8 +46,8 @@ class Columns:
         places = set(places_of("nominal", nominal, names))
         declared = [place in places for place in range(len(names))]
         categories: list[NDArray[Any] | None]
-        if is_plain(table) and not any(declared):
-            categories, values = [None] * len(names), _plain_matrix(table, names)
+        if not places and (block := _as_one_block(table)) is not None:
+            categories, values = [None] * len(names), _plain_matrix(block, names)
         else:
             columns = list(_read(table, names, declared))
             categories = [column.labels for column in columns]
@@ -58,8 +59,8 @@ class Columns:
         return cls(names_of(table), [None] * table.shape[1], table.dtype == np.float32)
 
     def encode(self, table: Any) -> Reals:
-        if self.all_numeric and is_plain(table):
-            return _plain_matrix(table, self.names)
+        if self.all_numeric and (block := _as_one_block(table)) is not None:
+            return _plain_matrix(block, self.names)
         columns = _read(table, self.names, self.nominal.tolist())
         return _matrix(list(map(_as_fitted, columns, self.categories, self.names)), self.names)
 
@@ -169,6 +170,10 @@ def is_plain(table: Any) -> bool:
     return isinstance(table, np.ndarray) and table.dtype.kind in "biuf"
 
 
+def _as_one_block(table: Any) -> NDArray[Any] | None:
+    return table if is_plain(table) else as_one_block(table)
+
+
 def _real_type(dtype: np.dtype[Any]) -> type[np.float32 | np.float64]:
     return np.float32 if dtype.itemsize <= (4 if dtype.kind == "f" else 2) else np.float64
 
@@ -181,7 +186,7 @@ def _plain_matrix(table: NDArray[Any], names: list[str]) -> Reals:
 
 def _matrix(columns: list[NDArray[Any]], names: list[str]) -> Reals:
     dtype = np.result_type(*{_real_type(column.dtype) for column in columns})
-    reals = [column.astype(dtype, copy=False) for column in columns]
+    reals = [as_array(column, "X").astype(dtype, copy=False) for column in columns]
     values = kernels().stack_columns(reals, job_for_cells(len(reals) * len(reals[0])))
     _refuse_infinity(values, names)
     return values
@@ -248,6 +253,8 @@ def _from_objects(cells: NDArray[Any], name: str, nominal: bool, parse: bool) ->
             numbers[present] = known
         except ValueError:
             return _factorized(cells)
+    except OverflowError:
+        raise ValueError(f"column {name!r} of X has a number too large for float64") from None
     except TypeError as error:
         error.add_note(f"Column {name!r} of X must hold numbers or text.")
         raise

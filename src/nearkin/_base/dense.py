@@ -26,7 +26,7 @@ def column_names(X: Any) -> list[Any] | None:
     """Of a pandas, Polars or Arrow table; None for anything else."""
     # Asked of the type, since pandas offers each column as an attribute too.
     names = X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", None)
-    return None if names is None else list(names)
+    return None if names is None else list(names.tolist() if hasattr(names, "tolist") else names)
 
 
 def as_table(X: Any, name: str = "X") -> Any:
@@ -122,7 +122,20 @@ def refuse_overflow(results: Reals, what: str, first_row: int = 0) -> None:
         raise ValueError(f"row {row} of X overflows {what}: its values are too large")
 
 
+def as_one_block(frame: Any) -> NDArray[Any] | None:
+    """A pandas frame of numbers, if it is too short to repay a visit to each column."""
+    if not hasattr(frame, "iloc") or len(frame) > 2000:
+        return None
+    dtypes = set(frame.dtypes.tolist())
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+        return None
+    block: NDArray[Any] = frame.to_numpy(np.result_type(*dtypes))
+    return block
+
+
 def _from_frame(table: Any, name: str, used: NDArray[np.intp] | None) -> NDArray[Any]:
+    if used is None and (block := as_one_block(table)) is not None:
+        return block
     import narwhals as nw
 
     if type(table).__name__ == "RecordBatch":  # of Arrow's types, Narwhals takes only tables

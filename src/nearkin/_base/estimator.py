@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 
 from .._kernels.protocol import Doubles
 from . import checks
-from .dense import as_table, column_names
+from .arrays import as_cells
+from .dense import as_matrix, as_table, column_names
 from .storage import Arrays, Saveable
 
 
@@ -132,12 +133,15 @@ def _from_json(value: Any) -> Any:
 
 
 def as_sample_weight(sample_weight: Any, rows: int) -> Doubles:
-    weights = np.asarray(1 if sample_weight is None else sample_weight, np.float64)
-    if weights.shape not in ((), (rows,)):
-        raise ValueError(f"sample_weight has the shape {weights.shape}, but X has {rows} rows")
-    if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+    if sample_weight is None:
+        return np.ones(rows)
+    given = as_cells(sample_weight, "sample_weight")
+    if given.shape not in ((), (rows,)):
+        raise ValueError(f"sample_weight has the shape {given.shape}, but X has {rows} rows")
+    weights = as_matrix(given.reshape(-1, 1), "sample_weight").values[:, 0]
+    if weights.min() < 0 or not weights.any():
         raise ValueError("sample_weight must be finite and not negative, and not all weights zero")
-    return np.full(rows, weights)
+    return np.full(rows, weights, np.float64)
 
 
 def as_seed(random_state: Any) -> int:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._kernels.protocol import Reals
 from . import checks
+from .caching import cached_property
 from .columns import UNSEEN, Columns, is_plain
 from .dense import as_matrix, largest_magnitude
 from .estimator import Estimator

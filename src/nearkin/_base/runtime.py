@@ -83,11 +83,19 @@ def progress() -> Iterator[None]:
 def running(description: str, n_jobs: int | None) -> Iterator[Job]:
     """The job for one step of a computation, with a bar if progress is on show."""
     threads, display = thread_count(n_jobs), _display.get()
-    if display is None:
-        yield Job(threads)
-        return
-    task = display.add_task(description, total=None)
     try:
-        yield Job(threads, lambda done: display.update(task, total=1, completed=done))
-    finally:
-        display.remove_task(task)
+        if display is None:
+            yield Job(threads)
+            return
+        task = display.add_task(description, total=None)
+        try:
+            yield Job(threads, lambda done: display.update(task, total=1, completed=done))
+        finally:
+            display.remove_task(task)
+    except SystemError as error:  # Numba's word for Ctrl-C in a kernel that returns arrays
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._kernels import kernels
 from .._kernels.protocol import Job, Reals, Rows
+from .arrays import as_array, check_indices, check_sparse, check_starts
 from .dense import largest_magnitude
 from .runtime import job_for_cells, thread_count
 
@@ -30,11 +31,8 @@ def as_rows(matrix: Any, name: str, job: Job) -> Rows:
         if matrix.format == "csc":
             rows = kernels().transpose(rows, job)
     else:
+        check_sparse(matrix, name)
         cells = matrix.tocoo()
-        if not len(cells.row) == len(cells.col) == len(cells.data):
-            raise ValueError(f"{name} is a broken sparse matrix: its arrays differ in length")
-        _check_indices(cells.row, matrix.shape[0], name)
-        _check_indices(cells.col, matrix.shape[1], name)
         rows = _from_cells(cells.row, cells.col, _as_reals(cells.data, name), matrix.shape)
     check_finite(rows, name)
     return rows
@@ -58,27 +56,19 @@ def checked_rows(
     name: str,
 ) -> Rows:
     """Rows from the arrays of a compressed matrix, with every offset and index checked."""
-    if not (
-        starts.shape == (shape[0] + 1,)
-        and starts.dtype.kind in "iu"
-        and indices.ndim == values.ndim == 1
-        and starts[0] == 0
-        and starts[-1] <= min(len(indices), len(values))
-        and np.all(starts[:-1] <= starts[1:])
-    ):
-        raise ValueError(f"{name} is a broken sparse matrix: its indptr does not fit its entries")
+    check_starts(starts, indices, len(values) if values.ndim == 1 else -1, shape[0], name)
     indices, values = indices[: starts[-1]], values[: starts[-1]]
     if indices.dtype != np.int32:
-        _check_indices(indices, shape[1], name)
+        check_indices(indices, shape[1], name)
     rows = Rows(
-        np.ascontiguousarray(starts, np.int64),
-        np.ascontiguousarray(indices, np.int32),
+        np.ascontiguousarray(as_array(starts, name), np.int64),
+        np.ascontiguousarray(as_array(indices, name), np.int32),
         _as_reals(values, name),
         int(shape[1]),
     )
     if kernels().is_canonical(rows, job_for_cells(len(indices))):
         return rows
-    _check_indices(indices, shape[1], name)
+    check_indices(indices, shape[1], name)
     row_numbers = np.repeat(np.arange(shape[0], dtype=np.int32), np.diff(rows.starts))
     return _from_cells(row_numbers, rows.indices, rows.values, shape)
 
@@ -161,18 +151,11 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
         raise ValueError(f"{name} has the shape {shape}; the most rows or columns is {MOST_ROWS:,}")
 
 
-def _check_indices(indices: NDArray[Any], size: int, name: str) -> None:
-    if indices.dtype.kind not in "iu" or (
-        len(indices) and not (indices.min() >= 0 and indices.max() < size)
-    ):
-        raise ValueError(f"{name} is a broken sparse matrix: an index lies outside its shape")
-
-
 def _as_reals(values: NDArray[Any], name: str) -> Reals:
     if values.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {values.dtype}")
     narrow = values.dtype.kind == "f" and values.dtype.itemsize <= 4
-    return np.ascontiguousarray(values, np.float32 if narrow else np.float64)
+    return np.ascontiguousarray(as_array(values, name), np.float32 if narrow else np.float64)
 
 
 def _from_cells(
@@ -190,7 +173,7 @@ def _from_dense(matrix: Any, name: str) -> Rows:
             dense = np.asarray(
                 matrix.astype(float) if hasattr(matrix, "columns") else matrix, float
             )
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise TypeError(f"{name} must be a sparse matrix or a table of numbers: {error}") from None
     _check_shape(dense.shape, name)
     present = dense.copy() if dense.dtype == bool else dense == dense

@@ -4,7 +4,6 @@ import gc
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import count, takewhile
 from typing import Any
 
@@ -13,6 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._base import checks
+from .._base.caching import cached_property
 from .._base.runtime import running
 from .._kernels import kernels
 from .._kernels.basket_protocol import MiningRule

@@ -1,11 +1,11 @@
 """The scores of two classes in order, from which every cut-off's counts are read."""
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.caching import cached_property
 from .._kernels.protocol import Doubles, Reals
 
 

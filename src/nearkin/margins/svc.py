@@ -12,6 +12,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from .._base import checks
+from .._base.blas import one_blas_thread
 from .._base.dense import refuse_overflow
 from .._base.estimator import as_sample_weight
 from .._base.inputs import NumericModel
@@ -91,7 +92,11 @@ class SVC(ClassifierMixin, NumericModel):  # type: ignore[misc]
         checks.one_of("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
         checks.positive("tol", self.tol)
         checks.whole_number("max_iter", self.max_iter, least=-1)
-        with self._fitting(X) as (draft, table), running("Fitting", self.n_jobs) as job:
+        with (
+            self._fitting(X) as (draft, table),
+            one_blas_thread(min(table.shape)),
+            running("Fitting", self.n_jobs) as job,
+        ):
             rows = draft._learn_inputs(table)
             draft.classes_, codes = as_classes(y, len(rows))
             weights = as_sample_weight(sample_weight, len(rows))

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import LeaveOneOut, check_cv
+from sklearn.model_selection import LeaveOneOut
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, indexable
 
 from .._base import charts, checks
 from .._base.dense import as_table, column_names
+from .._base.folds import folds
 from .._base.targets import as_classes, as_numbers
 from .._kernels.protocol import Doubles
 from . import voting
@@ -65,7 +66,7 @@ def choose_k(
         ks: By default 1 to 20, or as many as the training rows allow.
         cv: A number of folds (5 by default), "loo" for leave-one-out, or what scikit-learn takes.
         validation: (X, y) to score on, instead of `cv`.
-        groups: For a splitter that needs them.
+        groups: Rows of one group stay in one fold.
 
     Returns:
         The table's `error` is the error rate or the mean squared error, as the mean of the folds;
@@ -97,6 +98,8 @@ def choose_k(
 
 
 def _folds(estimator: Any, X: Any, y: Any, cv: Any, validation: Any, groups: Any) -> Iterator[Fold]:
+    if groups is not None and (validation is not None or isinstance(cv, str | LeaveOneOut)):
+        raise ValueError("groups needs folds: give cv as a number or a splitter")
     if validation is not None:
         if cv is not None:
             raise ValueError("give cv or validation, not both")
@@ -127,9 +130,7 @@ def _folds(estimator: Any, X: Any, y: Any, cv: Any, validation: Any, groups: Any
         y = classes[strata]
     else:
         y = strata = as_numbers(y, _length(X))
-    for train, test in check_cv(cv, strata, classifier=is_classifier(estimator)).split(
-        X, strata, groups
-    ):
+    for train, test in folds(cv, X, strata, groups, is_classifier(estimator)):
         yield _safe_indexing(X, train), y[train], _safe_indexing(X, test), y[test]
 
 
@@ -172,6 +173,8 @@ def _errors(
         if truth.size != targets[:, 0].size:
             raise ValueError("y and validation's y differ in their number of columns")
         truth = truth.reshape(targets[:, 0].shape)
+        if not 1e-70 < (max(np.abs(truth).max(), np.abs(targets).max()) or 1) < 1e70:
+            raise ValueError("the targets in y are too large or small to square: rescale them")
     results = []
     for k in ks:
         weights = voting.vote_weights(distances[:, :k], model.weights)

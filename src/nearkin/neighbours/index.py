@@ -1,10 +1,10 @@
 """The fitted rows of a neighbour model, and the choice of how to search them."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .._base.caching import cached_property
 from .._kernels import kernels
 from .._kernels.protocol import Job, Neighbours, Reals, Searcher, Tree
 from .space import Space, zero_rows

@@ -106,7 +106,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
     def transform(self, X: Any) -> Reals:
         """Each row's distance from each centre."""
         job = Job(thread_count(self.n_jobs))
-        return kernels().pairwise_distances(*self._with_centres(X), Minkowski(2), False, False, job)
+        rows, centres = self._with_centres(X)
+        checks.rows_fit_in_memory(len(rows), len(centres), "distances")
+        return kernels().pairwise_distances(rows, centres, Minkowski(2), False, False, job)
 
     def elbow(self, X: Any, ks: Iterable[int] = range(1, 11), sample_weight: Any = None) -> "Elbow":
         """The inertia of a copy of this model for each number of clusters."""

@@ -49,6 +49,7 @@ def winners(codes: Codes, weights: Doubles | None, classes: int) -> Codes:
 
 def shares(codes: Codes, weights: Doubles | None, classes: int) -> Doubles:
     """The classes' shares of the vote. The winner of a tie gets one ulp more, so argmax agrees."""
+    checks.rows_fit_in_memory(len(codes), 2 * classes, "votes and shares")
     votes, won = count_votes(codes, weights, classes)
     result: Doubles = votes / votes.sum(axis=1, keepdims=True)
     highest = result.max(axis=1)
@@ -60,5 +61,7 @@ def shares(codes: Codes, weights: Doubles | None, classes: int) -> Doubles:
 def average(targets: Doubles, weights: Doubles | None) -> Doubles:
     """Of targets that are queries x neighbours, with perhaps a third axis of outputs."""
     if weights is None:
-        return np.asarray(np.einsum("qk...->q...", targets) / targets.shape[1])
+        # Halved as often as it takes, which is exact, so that the sum cannot overflow.
+        unit = 0.5 ** targets.shape[1].bit_length()
+        return np.asarray(np.einsum("qk...->q...", targets * unit) / (targets.shape[1] * unit))
     return np.asarray(np.einsum("qk...,qk->q...", targets, weights / weights.sum(1, keepdims=True)))

@@ -1,10 +1,10 @@
 """Tells training that has diverged from a loss that the data make large."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
+from .._base.caching import cached_property
 from .._kernels import kernels
 from .._kernels.network_protocol import NUMBERS, Examples, Network
 from .._kernels.protocol import Job

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
+from .._base.blas import one_blas_thread
 from .._kernels.fallback.common import read_only, summing_kernel
 from .._kernels.protocol import Doubles, Reals
 
@@ -47,7 +48,8 @@ class Unit:
         if self._overlap is None and self._rows_passed >= 4 * width * min(width, len(order)):
             biased = bool(self._bias_input or self._weights[-1])
             signs = np.sign(self._steps)
-            self._overlap = overlap(self._rows, signs, np.sort(order), self._pocket, biased)
+            with one_blas_thread(width):
+                self._overlap = overlap(self._rows, signs, np.sort(order), self._pocket, biased)
         return bool(self._overlap)
 
     def best(self, order: Order) -> Doubles:

@@ -1,12 +1,12 @@
 """How a network standardises its inputs and its numeric targets."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.caching import cached_property
 from .._base.moments import Moments
 from .._base.storage import Arrays
 from .._kernels.protocol import Doubles

@@ -184,7 +184,8 @@ def _round_table(classes: Integers, quotas: Integers) -> Integers:
     ranks = (-remainders).argsort(axis=1, kind="stable").argsort(axis=1)
     up = ranks < (classes - floors.sum(axis=1))[:, None]
     counts: Integers = floors + up
-    excess = counts.sum(axis=0) - quotas
+    if not (excess := counts.sum(axis=0) - quotas).any():
+        return counts
     # Rows now flow from parts with too many, through classes that can round the other way, to parts
     # with too few. The exact shares show that a flow of fractions exists, so a whole one does too.
     inner = sparse.block_array(

@@ -1,7 +1,6 @@
 """How well a recommender finds, and predicts, ratings that were held out."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._base import checks
+from .._base.caching import cached_property
 from .._base.runtime import running
 from .._kernels.protocol import Doubles, Indices, Rows
 from ..evaluation.printing import Printed, amount, rate

@@ -3,10 +3,10 @@
 import math
 from abc import abstractmethod
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from .._base import checks
+from .._base.caching import cached_property
 from .._base.storage import Arrays
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Indices, Job, Rows

@@ -3,13 +3,13 @@
 import numbers
 from bisect import bisect_left
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.caching import cached_property
 from .._kernels.protocol import Indices
 
 UNKNOWN = -1

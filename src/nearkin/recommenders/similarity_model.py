@@ -1,12 +1,12 @@
 """What the recommenders that keep a square matrix `similarity_` share."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
 
+from .._base.caching import cached_property
 from .._base.storage import Arrays
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Indices, Job, Reals, Rows

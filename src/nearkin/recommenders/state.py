@@ -1,15 +1,16 @@
 """What a recommender holds: what a fit leaves, what is derived from that, and its saved form."""
 
 import dataclasses
+import os
 import threading
 from abc import abstractmethod
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.caching import cached_property
 from .._base.runtime import thread_count
 from .._base.storage import Arrays, Saveable
 from .._kernels import kernels
@@ -22,6 +23,7 @@ from .ratings import Ratings
 
 # Kept outside the models, whose attributes are replaced whole.
 _LOCKS: "WeakKeyDictionary[ModelState, threading.Lock]" = WeakKeyDictionary()
+os.register_at_fork(after_in_child=_LOCKS.clear)  # a child lacks the threads that hold them
 
 
 class Profiles(NamedTuple):
@@ -55,12 +57,6 @@ class ModelState(Saveable):
             fitted._get_ready()
         # One assignment: the model is never half fitted, and keeps nothing of an earlier fit.
         self.__dict__ = fitted.__dict__
-
-    def _snapshot(self) -> Self:
-        """The model as it is now. A fit on another thread replaces the state and leaves this be."""
-        model = object.__new__(type(self))
-        model.__dict__ = self.__dict__
-        return model
 
     # What a subclass provides.
 

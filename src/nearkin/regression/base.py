@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import checks
+from .._base.blas import one_blas_thread
 from .._base.dense import refuse_overflow
 from .._base.estimator import as_sample_weight
 from .._base.inputs import Inputs, NumericModel
@@ -53,7 +54,11 @@ class Regression(NumericModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Text and category columns become dummies. A redundant input is named and dropped."""
         checks.true_or_false("fit_intercept", self.fit_intercept)
-        with self._fitting(X) as (draft, table), running("Fitting", self.n_jobs) as job:
+        with (
+            self._fitting(X) as (draft, table),
+            one_blas_thread(min(table.shape)),
+            running("Fitting", self.n_jobs) as job,
+        ):
             draft._estimate(draft._learn_data(table, y, sample_weight).weighty(), Job(job.threads))
             if dropped := draft.dropped_:
                 checks.warn(f"{_redundant(dropped)}; the fit is that without them")

@@ -8,7 +8,7 @@ import numpy as np
 from .._kernels.protocol import Doubles, Reals
 from .design import Survey
 
-_MOST_SUMS, _MOST_IN_A_SUM = 128, 32
+_MOST_SUMS, _LEAST_IN_A_SUM, _MOST_IN_A_SUM = 128, 5, 32
 _MATCH = 1e-6  # of a column's spread; float32 rounds by less
 
 
@@ -35,7 +35,8 @@ class Fingerprint(NamedTuple):
         (products,), total, count = survey.products, survey.gram[-1, -1], len(noise)
         covariances = (products[:-1] - products[-1] * survey.gram[-1, :-1] / total) / total
         sample = _sample(survey.rows)
-        factors = np.random.default_rng(1).random(sample.shape[:2])  # lest balanced rows cancel
+        # Signs, lest balanced rows cancel. Finer factors would let whole numbers be read back.
+        factors = 2.0 * np.random.default_rng(1).integers(2, size=sample.shape[:2]) - 1
         return cls(
             np.array([count, products[-1], np.einsum("i,i", noise, targets)]),
             survey.means,
@@ -85,7 +86,7 @@ class Fingerprint(NamedTuple):
 
 def _sample(rows: Reals) -> Reals:
     """Evenly spaced rows, in layers that are to be added up."""
-    width = min(_MOST_SUMS, (len(rows) + 1) // 2)
+    width = min(_MOST_SUMS, max(1, len(rows) // _LEAST_IN_A_SUM))
     depth = min(_MOST_IN_A_SUM, len(rows) // width)
     return rows[np.linspace(0, len(rows) - 1, depth * width, dtype=np.intp).reshape(depth, width)]
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .._base import checks
+from .._base.blas import one_blas_thread
 from .._base.dense import as_matrix, as_table, refuse_overflow
 from .._base.inputs import NumericModel
 from .._base.runtime import running
@@ -166,7 +167,11 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NumericModel):  # t
         """Gives the encoded rows, so that `fit_transform` reads the table once."""
         checks.true_or_false("standardize", self.standardize)
         checks.true_or_false("whiten", self.whiten)
-        with self._fitting(X) as (draft, table), running("Finding components", self.n_jobs) as job:
+        with (
+            self._fitting(X) as (draft, table),
+            one_blas_thread(min(table.shape)),
+            running("Finding components", self.n_jobs) as job,
+        ):
             rows = draft._learn_inputs(table)
             if len(rows) < 2:
                 raise ValueError("X has 1 sample, and a variance needs at least 2")

@@ -29,6 +29,10 @@ def open_database(subject: str, *, small: bool) -> Iterator[Database]:
         with duckdb.connect(config=config) as database:
             database.execute("SET enable_progress_bar = false")
             yield database
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # DuckDB's word for Ctrl-C
+            raise KeyboardInterrupt from None
+        raise
     except duckdb.OutOfMemoryException as error:
         raise MemoryError(f"not enough memory to read {subject}") from error
     except duckdb.Error as error:

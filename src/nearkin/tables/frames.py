@@ -9,6 +9,7 @@ import numpy as np
 from narwhals.exceptions import DuplicateError
 from numpy.typing import NDArray
 
+from .._base.arrays import factorize
 from .._base.runtime import thread_count
 from .table import SAMPLE_ROWS, CellError, Labels, Table, label_numbers
 
@@ -99,7 +100,7 @@ class FrameTable(Table):
 
 def label_pandas(values: Any) -> Labels:
     """The labels of a pandas series or index."""
-    codes, distinct = values.factorize()
+    codes, distinct = factorize(values, "a column")
     return Labels(codes, np.asarray(distinct))
 
 

@@ -1,6 +1,5 @@
 """Choosing the size of a tree from one grown tree a fold."""
 
-import numbers
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,12 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
-from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
 from sklearn.utils import _safe_indexing
 
 from .._base import charts, checks
 from .._base.dense import as_table
 from .._base.estimator import as_sample_weight
+from .._base.folds import folds
 from .._base.targets import as_classes, as_numbers
 from .._kernels.protocol import Doubles
 from . import pruning
@@ -191,12 +190,10 @@ def _cross_validated(
     unit: float,
 ) -> tuple[Doubles, Doubles]:
     classifying = is_classifier(grown)
-    if groups is not None and (cv is None or isinstance(cv, numbers.Integral)):
-        cv = (StratifiedGroupKFold if classifying else GroupKFold)(5 if cv is None else cv)
     strata = _class_codes(grown, y, len(y)) if classifying else y
 
     sums, times_held_out = np.zeros((2, len(alphas))), np.zeros(len(y))
-    for train, test in check_cv(cv, strata, classifier=classifying).split(X, strata, groups):
+    for train, test in folds(cv, X, strata, groups, classifying):
         fold = clone(grown).fit(_safe_indexing(X, train), y[train], sample_weight=weights[train])
         links = pruning.weakest_links(fold.tree_)
         sums += _loss_sums(

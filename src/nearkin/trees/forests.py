@@ -1,7 +1,7 @@
 """Random forests and plain bagging, as scikit-learn estimators."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +28,7 @@ class _Forest(TreeModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. Text and category columns are nominal, and values may be missing."""
         count = checks.whole_number("n_estimators", self.n_estimators)
+        checks.fits_in_memory(2000 * count, f"{count:,} trees", "lower n_estimators")
         if self.oob_score and not self.bootstrap:
             raise ValueError("oob_score needs bootstrap=True, or no row is ever left out")
         with self._fitting(X) as (draft, table), running("Growing trees", self.n_jobs) as job:
@@ -43,6 +44,7 @@ class _Forest(TreeModel):
     def apply(self, X: Any) -> Indices:
         """Each row's leaf in each tree."""
         rows, job = self._encode(X)
+        checks.rows_fit_in_memory(len(rows), len(self.trees_), "leaves")
         return self._forest.leaves(rows, job)
 
     def _bag(self, weights: Doubles, seed: int) -> Doubles:
@@ -60,20 +62,31 @@ class _Forest(TreeModel):
             if over:  # only the main thread hears Ctrl-C
                 raise CancelledError
 
-        def grow(seed: int) -> Nodes:
-            return self._grow(
-                training, self._bag(training.weights, seed), seed, Job(1, stop_if_over)
-            )
+        def grow() -> None:
+            for place, seed in waiting:
+                stop_if_over(0)
+                weights = self._bag(training.weights, seed)
+                grown[place] = self._grow(training, weights, seed, Job(1, stop_if_over))
+                if place == 0:  # the others will be about as large
+                    size = len(seeds) * sum(getattr(part, "nbytes", 0) for part in grown[0])
+                    remedy = "lower n_estimators, or raise min_samples_leaf"
+                    checks.fits_in_memory(size, f"{len(seeds):,} such trees", remedy)
 
-        pool = ThreadPoolExecutor(job.threads)
-        try:
-            for done, tree in enumerate(pool.map(grow, seeds), 1):
-                yield tree
-                if job.report:
-                    job.report(done / len(seeds))
-        finally:
-            over = True
-            pool.shutdown(cancel_futures=True)
+        # One task a thread, not one a tree: Ctrl-C during `submit` can leave the pool locked.
+        waiting = enumerate(seeds)
+        grown: dict[int, Nodes] = {}
+        with ThreadPoolExecutor(job.threads) as pool:
+            try:
+                busy = {pool.submit(grow) for _ in range(job.threads)}
+                while busy:
+                    done, busy = wait(busy, 0.1, FIRST_EXCEPTION)
+                    for task in done:
+                        task.result()
+                    if job.report:
+                        job.report(len(grown) / len(seeds))
+            finally:
+                over = True
+        return map(grown.pop, range(len(seeds)))
 
     def _score_out_of_bag(self, training: Training, seeds: list[int], job: Job) -> None:
         sums = np.zeros((len(training.rows), self.trees_[0].value.shape[1]))

@@ -88,6 +88,13 @@ class TreeModel(Estimator):
         if np.abs(targets).max() > 1e80 or 0 < np.ptp(targets) < 1e-80:
             raise ValueError("the targets in y are too large or small: rescale them")
         rule = self._rule(*table.shape)
+        if self._classifies:  # a tree that tells its classes apart has a leaf for each
+            leaves = min(len(self.classes_), 2 ** min(self.max_depth or 62, 62))
+            checks.fits_in_memory(
+                16 * leaves * len(self.classes_),
+                f"a tree of {len(self.classes_):,} classes",
+                "merge some, or use a regressor",
+            )
         self._columns, rows = Columns.fit(table, self.nominal)
         return Training(
             rows, targets, weights, rule, kernels().grower(rows, self._columns.nominal, job)
@@ -166,6 +173,8 @@ class TreeModel(Estimator):
 
     def _mean_value(self, X: Any) -> Doubles:
         rows, job = self._encode(X)
+        if self._classifies:
+            checks.rows_fit_in_memory(len(rows), 2 * len(self.classes_), "sums and shares")
         return self._forest.sums(rows, job) / len(self._trees())
 
     @property

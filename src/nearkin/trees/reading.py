@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.caching import cached_property
 from .._base.columns import Columns
 from .._kernels.protocol import Doubles
 from .._kernels.tree_protocol import Nodes

@@ -1,6 +1,18 @@
 """The kernels in Numba: the plain algorithms, which also serve as their specification."""
 
-from . import baskets, margins, neighbours, networks, scoring, similarity, sparse, statistics, trees
+from . import (
+    baskets,
+    distances,
+    forest,
+    margins,
+    neighbours,
+    networks,
+    scoring,
+    similarity,
+    sparse,
+    statistics,
+    trees,
+)
 
 
 class NumbaKernels:
@@ -18,10 +30,10 @@ class NumbaKernels:
     neighbour_sums = staticmethod(scoring.neighbour_sums)
     scan = staticmethod(neighbours.Scan)
     tree = staticmethod(neighbours.Tree)
-    pairwise_distances = staticmethod(neighbours.pairwise_distances)
-    assign_to_centres = staticmethod(neighbours.assign_to_centres)
+    pairwise_distances = staticmethod(distances.pairwise_distances)
+    assign_to_centres = staticmethod(distances.assign_to_centres)
     grower = staticmethod(trees.Grower)
-    forest = staticmethod(trees.Forest)
+    forest = staticmethod(forest.Forest)
     network_outputs = staticmethod(networks.network_outputs)
     mean_loss = staticmethod(networks.mean_loss)
     train_epoch = staticmethod(networks.train_epoch)

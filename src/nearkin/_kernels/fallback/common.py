@@ -1,5 +1,8 @@
 """What the Numba kernels share: compiling, running on threads, and choosing the best."""
 
+import functools
+import math
+import os
 import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -9,24 +12,37 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ..protocol import Indices, Job, Reals, Rows
+from ..protocol import Doubles, Indices, Job, Reals, Rows
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 Array = TypeVar("Array", bound=NDArray[Any])
 
 
-# Threads come from Python: Numba's own threading layers break under fork or concurrent callers.
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+def _compile(function: Function, counts_references: bool, reorders: bool) -> Function:
+    # Threads come from Python: Numba's own threading layers break under fork or concurrent callers.
+    # Both options are always given, since a kernel would otherwise inherit its first caller's.
+    options = {"_nrt": counts_references, "fastmath": {"reassoc"} if reorders else False}
+    compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+    return cast(Function, compiler(function))
 
 
 def kernel(function: Function) -> Function:
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compile(function, counts_references=True, reorders=False)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that makes no array, and so need not count references to those that it passes on."""
+    return _compile(function, counts_references=False, reorders=False)
 
 
 def summing_kernel(function: Function) -> Function:
     """A kernel whose sums may be added in any order, so that they can be vectorised."""
-    return cast(Function, numba.njit(fastmath={"reassoc"}, **_OPTIONS)(function))
+    return _compile(function, counts_references=True, reorders=True)
+
+
+def lean_summing_kernel(function: Function) -> Function:
+    return _compile(function, counts_references=False, reorders=True)
 
 
 def read_only(array: Array) -> Array:
@@ -42,36 +58,78 @@ def frozen(rows: Rows) -> Rows:
     )
 
 
-def in_blocks(size: int, job: Job, work: Callable[[int, int], Result]) -> list[Result]:
-    """The results of work(begin, end) over [0, size), in order.
+def in_blocks(
+    size: int, job: Job, work: Callable[[int, int], Result], grain: int = 16
+) -> list[Result]:
+    """The results of work(begin, end) over [0, size), in order. Each begins at a whole `grain`.
 
     Compiled code cannot be interrupted, so blocks grow only while they take less than 0.1 s.
+    Threads start only once the first blocks show that enough is left to repay them.
     """
-    block = 64
-    if size <= block:
+    if size <= grain:
         return [work(0, size)]
+    block, seconds_each = 1.0, 0.0
 
     def timed(begin: int, end: int) -> Result:
-        nonlocal block
+        nonlocal block, seconds_each
         start = time.perf_counter()
         result = work(begin, end)
-        block = max(1, int((end - begin) * min(2, 0.1 / (time.perf_counter() - start + 1e-9))))
+        seconds_each = (time.perf_counter() - start + 1e-9) / (end - begin)
+        block = min(64 * (end - begin), 0.1 / seconds_each)
         return result
+
+    def end_after(begin: int, most: float) -> int:
+        if job.report:
+            job.report(begin / size)
+        return min(size, begin + grain * math.ceil(min(block, most) / grain))
+
+    results: list[Result] = []
+    begin = 0
+    while begin < size and (
+        job.threads == 1 or len(results) < 2 or (size - begin) * seconds_each < 2e-3
+    ):
+        end = end_after(begin, size / 8 if len(results) == 1 else size)
+        results.append(timed(begin, end))
+        begin = end
+    if begin == size:
+        return results
 
     futures: list[Future[Result]] = []
     running: set[Future[Result]] = set()
+    share = (size - begin) / (2 * job.threads)
     with ThreadPoolExecutor(job.threads) as pool:
-        begin = 0
         while begin < size:
-            end = min(size, begin + block)
+            end = end_after(begin, share)
             futures.append(pool.submit(timed, begin, end))
             running.add(futures[-1])
             if len(running) >= job.threads:
                 running = wait(running, return_when=FIRST_COMPLETED).not_done
-                if job.report:
-                    job.report(begin / size)
             begin = end
-    return [future.result() for future in futures]
+    return results + [future.result() for future in futures]
+
+
+def sum_over_parts(size: int, cost: float, job: Job, work: Callable[[slice], Doubles]) -> Doubles:
+    """For one pass over `size` rows that costs `cost` operations in all.
+
+    The parts do not depend on the threads and are added in order, so threads change no bit.
+    """
+    count = int(min(size, max(1, min(8, cost // 3e6 * 2), cost // 2e8)))
+    parts = [slice(size * n // count, size * (n + 1) // count) for n in range(count)]
+    total = None
+    for first in range(0, count, job.threads):
+        others = [
+            _helpers(os.getpid()).submit(work, p) for p in parts[first + 1 : first + job.threads]
+        ]
+        for sums in (work(parts[first]), *(other.result() for other in others)):
+            total = sums if total is None else total + sums
+    assert total is not None
+    return total
+
+
+@functools.cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Kept, since a pass may take less time than a thread takes to start. A fork needs its own."""
+    return ThreadPoolExecutor(os.cpu_count())
 
 
 @kernel

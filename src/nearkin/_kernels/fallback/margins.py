@@ -5,7 +5,7 @@ import numpy as np
 from ..margin_protocol import KernelFunction
 from ..protocol import Doubles, Job, Minkowski, Reals
 from .common import in_blocks, kernel
-from .neighbours import pairwise_distances
+from .distances import pairwise_distances
 
 _STEPS_AT_ONCE = 20_000
 
@@ -22,7 +22,7 @@ def kernel_sums(
                 "fc,rc->fr", factors, _values(function, rows[block], centres)
             )
 
-    in_blocks(len(rows), job, fill)
+    in_blocks(len(rows), job, fill, step)
     return sums
 
 

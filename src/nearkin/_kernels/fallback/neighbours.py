@@ -1,50 +1,17 @@
-"""Dense distances and neighbour search: a scan, a screen by matrix products, and a k-d tree."""
+"""Neighbour search: a scan, a screen by matrix products, and a k-d tree."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..protocol import Doubles, Indices, Job, Minkowski, Neighbours, Reals
-from .common import in_blocks, kernel, read_only, summing_kernel
+from ..protocol import Doubles, Job, Minkowski, Neighbours, Reals
+from .common import in_blocks, kernel, lean_kernel, read_only
+from .distances import distance_of, terms_of
 
 LEAF = 32
 Rank = NDArray[np.int64]
 
 
-def _terms(metric: Minkowski, columns: int) -> tuple[float, Doubles]:
-    return float(metric.p), read_only(
-        np.ones(columns) if metric.weights is None else metric.weights
-    )
-
-
-@kernel
-def _distance(a: Reals, b: Reals, p: float, weights: Doubles) -> float:
-    if p == 1:
-        return _sum_of_powers(a, b, weights, False)
-    squares = _sum_of_powers(a, b, weights, True) if p == 2 else 0.0
-    # The sum may square a difference before it applies a weight, which can be as large as 1e200.
-    if 1e-90 < squares < 1e280:
-        return float(np.sqrt(squares))
-    # Relative to the largest difference, no power overflows or vanishes.
-    largest = total = 0.0
-    for column in range(len(a)):
-        largest = max(largest, abs(np.float64(a[column]) - b[column]) * weights[column] ** (1 / p))
-    if largest == 0 or np.isinf(largest) or np.isinf(p):
-        return largest
-    for column in range(len(a)):
-        total += weights[column] * (abs(np.float64(a[column]) - b[column]) / largest) ** p
-    return float(largest * total ** (1 / p))
-
-
-@summing_kernel
-def _sum_of_powers(a: Reals, b: Reals, weights: Doubles, square: bool) -> float:
-    total = 0.0
-    for column in range(len(a)):
-        difference = abs(np.float64(a[column]) - b[column])
-        total += weights[column] * difference * (difference if square else 1.0)
-    return total
-
-
-@kernel
+@lean_kernel
 def _offer(distances: Doubles, indices: Rank, distance: float, row: int) -> None:
     """Insert a row into one query's sorted answer, if it belongs there."""
     place = len(distances)
@@ -69,11 +36,12 @@ class Scan:
 
     def __init__(self, rows: Reals, metric: Minkowski, screened: bool, job: Job) -> None:
         self._rows = read_only(rows)
-        self._terms = _terms(metric, rows.shape[1])
-        self._screened = screened and metric.p == 2
-        if self._screened:
-            self._centre = np.median(rows[:: 1 + len(rows) // 256], axis=0)
-            self._centred, self._norms = self._for_products(rows)
+        self._terms = terms_of(metric, rows.shape[1])
+        # Even a few queries repay the screen here, where the plain scan is not vectorised.
+        self._fewest_to_screen = np.inf if metric.p != 2 else 1 if screened else 16
+        sample = np.sort(rows[:: 1 + len(rows) // 64], axis=0)
+        self._centre = sample[len(sample) // 2]
+        self._centred: tuple[Reals, Reals] | None = None
 
     def _for_products(self, points: Reals) -> tuple[Reals, Reals]:
         shrink = 1 - 2 * (points.shape[1] + 8) * np.finfo(points.dtype).eps
@@ -86,22 +54,25 @@ class Scan:
     def search(self, queries: Reals, k: int, skip_self: bool, job: Job) -> Neighbours:
         queries, answer = read_only(queries), _empty_answer(len(queries), k)
         scan = (self._rows, queries, *self._terms, skip_self, *answer)
-        if not self._screened:
+        if len(queries) < self._fewest_to_screen:
             in_blocks(len(queries), job, lambda begin, end: _scan(*scan, begin, end))
             return answer
+        rows, row_norms = self._centred = self._centred or self._for_products(self._rows)
+        room = np.empty(min(len(queries), 512) * min(len(rows), 1024), rows.dtype)
         for begin in range(0, len(queries), 512):  # BLAS brings its own threads
             centred, norms = self._for_products(queries[begin : begin + 512])
-            for first in range(0, len(self._rows), 2048):
-                some = slice(first, first + 2048)
+            for first in range(0, len(rows), 1024):
+                some = rows[first : first + 1024]
+                products = room[: len(centred) * len(some)].reshape(len(centred), -1)
                 with np.errstate(all="ignore"):
-                    products = centred @ self._centred[some].T
-                _screen(*scan, begin, first, products, norms, self._norms[some])
+                    np.matmul(centred, some.T, out=products)
+                _screen(*scan, begin, first, products, norms, row_norms[first : first + 1024])
             if job.report:
                 job.report(begin / len(queries))
         return answer
 
 
-@kernel
+@lean_kernel
 def _scan(
     rows: Reals,
     queries: Reals,
@@ -116,12 +87,12 @@ def _scan(
     for first in range(0, len(rows), 256):  # a block of rows stays in the cache
         for query in range(begin, end):
             for row in range(first, min(first + 256, len(rows))):
-                distance = _distance(queries[query], rows[row], p, weights)
+                distance = distance_of(queries[query], rows[row], p, weights)
                 if distance <= distances[query, -1] and not (skip_self and row == query):
                     _offer(distances[query], indices[query], distance, row)
 
 
-@kernel
+@lean_kernel
 def _screen(
     rows: Reals,
     queries: Reals,
@@ -139,26 +110,27 @@ def _screen(
     real = products.dtype.type
     for i in range(len(products)):
         query = first_query + i
-        for start in range(0, len(row_norms), 128):
-            limit = real(distances[query, -1] ** 2 * 1.000001 - query_norms[i])
-            norms, dots = row_norms[start : start + 128], products[i, start : start + 128]
-            ruled_out = 0
+        limit = real(distances[query, -1] ** 2 * 1.000001 - query_norms[i])
+        for start in range(0, len(row_norms), 64):
+            norms, dots = row_norms[start : start + 64], products[i, start : start + 64]
+            ruled_out = np.int32(0)
             for j in range(len(dots)):  # this loop is vectorised, and mostly the last word
-                ruled_out += norms[j] - real(2) * dots[j] > limit
+                ruled_out = np.int32(ruled_out + (norms[j] - real(2) * dots[j] > limit))
             if ruled_out == len(dots):
                 continue
             for j in range(len(dots)):
                 row = first_row + start + j
                 if not (norms[j] - real(2) * dots[j] > limit or (skip_self and row == query)):
-                    distance = _distance(queries[query], rows[row], p, weights)
+                    distance = distance_of(queries[query], rows[row], p, weights)
                     _offer(distances[query], indices[query], distance, row)
+                    limit = real(distances[query, -1] ** 2 * 1.000001 - query_norms[i])
 
 
 class Tree:
     """Node i halves its rows between the nodes 2i and 2i + 1, and knows the box around them."""
 
     def __init__(self, rows: Reals, metric: Minkowski, job: Job) -> None:
-        self._terms = _terms(metric, rows.shape[1])
+        self._terms = terms_of(metric, rows.shape[1])
         self._order, self._boxes = _grow(read_only(rows), self._terms[1] ** (1 / metric.p))
         self._sorted = read_only(rows[self._order])
 
@@ -246,7 +218,7 @@ def _walk(
                 continue
             if end - begin <= LEAF:
                 for place in range(begin, end):
-                    distance = _distance(point, rows[place], p, weights)
+                    distance = distance_of(point, rows[place], p, weights)
                     if distance <= distances[query, -1] and not (
                         skip_self and order[place] == query
                     ):
@@ -258,72 +230,6 @@ def _walk(
                     corner[column] = min(
                         max(point[column], boxes[child, 0, column]), boxes[child, 1, column]
                     )
-                parts.append((_distance(point, corner, p, weights), child, start, stop))
+                parts.append((distance_of(point, corner, p, weights), child, start, stop))
             if parts[-1][0] > parts[-2][0]:  # the nearer child first
                 parts[-1], parts[-2] = parts[-2], parts[-1]
-
-
-def pairwise_distances(
-    rows: Reals, others: Reals, metric: Minkowski, squared: bool, careful: bool, job: Job
-) -> Reals:
-    out = np.empty((len(rows), len(others)), rows.dtype)
-    fill = (read_only(rows), read_only(others), *_terms(metric, rows.shape[1]), squared, out)
-    in_blocks(len(rows), job, lambda begin, end: _fill(*fill, begin, end))
-    return out
-
-
-@kernel
-def _fill(
-    rows: Reals,
-    others: Reals,
-    p: float,
-    weights: Doubles,
-    squared: bool,
-    out: Reals,
-    begin: int,
-    end: int,
-) -> None:
-    for first in range(0, len(others), 256):
-        for row in range(begin, end):
-            for other in range(first, min(first + 256, len(others))):
-                a, b = rows[row], others[other]
-                out[row, other] = (
-                    _sum_of_powers(a, b, weights, True) if squared else _distance(a, b, p, weights)
-                )
-
-
-def assign_to_centres(
-    rows: Reals, weights: Doubles, centres: Reals, job: Job
-) -> tuple[Indices, Reals, Doubles]:
-    labels, squares = np.empty(len(rows), np.int32), np.empty(len(rows), rows.dtype)
-    rows, by_column = read_only(rows), centres.T.copy()
-    in_blocks(
-        len(rows), job, lambda begin, end: _assign(rows, by_column, labels, squares, begin, end)
-    )
-    return labels, squares, _add_up(rows, read_only(weights), labels, len(centres))
-
-
-@kernel
-def _assign(
-    rows: Reals, centres: Reals, labels: Indices, squares: Reals, begin: int, end: int
-) -> None:
-    sums = np.empty(centres.shape[1], rows.dtype)
-    for row in range(begin, end):
-        sums[:] = 0
-        for column in range(rows.shape[1]):
-            value = rows[row, column]
-            for centre in range(len(sums)):
-                sums[centre] += (value - centres[column, centre]) ** 2
-        labels[row] = np.argmin(sums)
-        squares[row] = sums[labels[row]]
-
-
-@kernel
-def _add_up(rows: Reals, weights: Doubles, labels: Indices, count: int) -> Doubles:
-    totals = np.zeros((count, rows.shape[1] + 1))
-    for row in range(len(rows)):
-        total = totals[labels[row]]
-        for column in range(rows.shape[1]):
-            total[column] += weights[row] * rows[row, column]
-        total[-1] += weights[row]
-    return totals

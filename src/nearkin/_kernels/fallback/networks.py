@@ -24,15 +24,20 @@ _MOST_ROWS = 512  # in one pass; a larger batch adds up the gradients of several
 
 def network_outputs(network: Network, rows: Reals, job: Job) -> Reals:
     network, rows = _frozen(network), read_only(rows)
+    # Whole passes, since BLAS's rounding follows the shape of a product.
     results = np.empty((len(rows), network.widths[-1]), rows.dtype)
-    in_blocks(len(rows), job, lambda a, b: _fill_outputs(network, rows[a:b], results[a:b]))
+    in_blocks(
+        len(rows), job, lambda a, b: _fill_outputs(network, rows[a:b], results[a:b]), _MOST_ROWS
+    )
     return results
 
 
 def mean_loss(network: Network, examples: Examples, job: Job) -> float:
     network, examples = _frozen(network), _weighted(examples)
     losses = np.empty(len(examples.order))
-    in_blocks(len(losses), job, lambda a, b: _fill_losses(network, examples, a, losses[a:b]))
+    in_blocks(
+        len(losses), job, lambda a, b: _fill_losses(network, examples, a, losses[a:b]), _MOST_ROWS
+    )
     return float(losses.mean())
 
 

@@ -1,13 +1,16 @@
 """Ranking items by evidence, and summing over the neighbours behind a prediction."""
 
 import threading
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..protocol import Doubles, Indices, Job, Reals, Rows
-from .common import frozen, in_blocks, kernel, places_of_best
+from .common import frozen, in_blocks, kernel, lean_kernel, places_of_best
 from .sparse import transpose
+
+Offsets = NDArray[np.int64]
 
 
 class ListRanker:
@@ -26,26 +29,12 @@ class ListRanker:
         users: Indices,
         job: Job,
     ) -> tuple[Indices, Reals]:
-        lists, weights, seen = self._lists, frozen(weights), frozen(seen)
-        mask = self._everything if allowed is None else allowed
         items = np.full((len(users), n), -1, np.int32)
-        scores = np.zeros((len(users), n), lists.values.dtype)
+        scores = np.zeros((len(users), n), self._lists.values.dtype)
 
         def rank_block(begin: int, end: int) -> None:
-            if not hasattr(self._per_thread, "evidence"):
-                self._per_thread.evidence = np.zeros(lists.columns, lists.values.dtype)
-            evidence, part = self._per_thread.evidence, slice(begin, end)
-            _rank(
-                lists,
-                weights,
-                seen,
-                fallback,
-                mask,
-                users[part],
-                evidence,
-                items[part],
-                scores[part],
-            )
+            arrays = self._arrays(weights, seen, fallback, allowed)
+            _rank_many(arrays, users[begin:end], items[begin:end], scores[begin:end])
 
         in_blocks(len(users), job, rank_block)
         return items, scores
@@ -59,10 +48,19 @@ class ListRanker:
         n: int,
         user: int,
     ) -> tuple[Indices, Reals]:
-        users = np.array([user], np.int32)
-        items, scores = self.rank(weights, seen, fallback, allowed, n, users, Job(1))
-        found = items >= 0
-        return items[found], scores[found]
+        items, scores = np.empty(n, np.int32), np.zeros(n, self._lists.values.dtype)
+        arguments: Any = *self._arrays(weights, seen, fallback, allowed), user, items, scores
+        count = _rank(*arguments)
+        return items[:count], scores[:count]
+
+    def _arrays(
+        self, weights: Rows, seen: Rows, fallback: Indices, allowed: Any
+    ) -> tuple[Any, ...]:
+        """Bare, since Numba takes microseconds to find the type of a named tuple."""
+        if not hasattr(self._per_thread, "evidence"):
+            self._per_thread.evidence = np.zeros(self._lists.columns, self._lists.values.dtype)
+        mask = self._everything if allowed is None else allowed
+        return *self._lists[:3], *weights[:3], *seen[:2], fallback, mask, self._per_thread.evidence
 
 
 @kernel
@@ -72,57 +70,77 @@ def _row(rows: Rows, row: int) -> tuple[Indices, Reals]:
 
 
 @kernel
+def _rank_many(arrays: tuple[Any, ...], users: Indices, items: Indices, scores: Reals) -> None:
+    for answer, user in enumerate(users):
+        _rank(*arrays, np.int64(user), items[answer], scores[answer])  # type: ignore[call-arg]
+
+
+@lean_kernel
 def _rank(
-    lists: Rows,
-    weights: Rows,
-    seen: Rows,
+    list_starts: Offsets,
+    list_items: Indices,
+    list_values: Reals,
+    starts: Offsets,
+    sources: Indices,
+    weights: Reals,
+    seen_starts: Offsets,
+    seen_items: Indices,
     fallback: Indices,
     allowed: NDArray[np.bool_],
-    users: Indices,
     evidence: Reals,  # zero before and after
+    user: int,
     items: Indices,
     scores: Reals,
-) -> None:
-    n = items.shape[1]
-    for answer, user in enumerate(users):
-        sources, source_weights = _row(weights, user)
-        seen_items = _row(seen, user)[0]
-        work = 0
-        for place, source in enumerate(sources):
-            begin, end = np.uint64(lists.starts[source]), np.uint64(lists.starts[source + 1])
-            for entry in range(begin, end):
-                evidence[np.uint32(lists.indices[entry])] += (
-                    source_weights[place] * lists.values[entry]
-                )
-            work += int(end - begin)
-        evidence[seen_items] = 0
+) -> int:
+    """Returns how many items it wrote."""
+    first, last = (starts[user], starts[user + 1]) if user >= 0 else (0, 0)
+    seen = seen_items[seen_starts[user] : seen_starts[user + 1]] if user >= 0 else seen_items[:0]
+    for place in range(first, last):
+        begin, end = list_starts[sources[place]], list_starts[sources[place] + 1]
+        for entry in range(np.uint64(begin), np.uint64(end)):
+            evidence[np.uint32(list_items[entry])] += weights[place] * list_values[entry]
+    _mark(evidence, seen, 0)
 
-        candidates = np.empty(min(work, lists.columns), np.int32)
-        sums = np.empty(len(candidates), evidence.dtype)
-        found = 0
-        for source in sources:
-            for entry in range(
-                np.uint64(lists.starts[source]), np.uint64(lists.starts[source + 1])
-            ):
-                item = np.uint32(lists.indices[entry])
-                if evidence[item] > 0 and allowed[item]:
-                    candidates[found], sums[found] = item, evidence[item]
-                    found += 1
-                evidence[item] = 0
+    count, floor = 0, np.finfo(evidence.dtype).tiny
+    for source in sources[first:last]:
+        for entry in range(np.uint64(list_starts[source]), np.uint64(list_starts[source + 1])):
+            item = np.uint32(list_items[entry])
+            score, evidence[item] = evidence[item], 0
+            if score >= floor and allowed[item]:
+                count = _insert(items, scores, count, item, score)
+                floor = scores[-1] if count == len(items) else floor
 
-        best = places_of_best(sums[:found], candidates[:found], n)
-        best = best[np.argsort(-sums[best], kind="mergesort")]
-        count = len(best)
-        items[answer, :count], scores[answer, :count] = candidates[best], sums[best]
+    found = items[:count]
+    _mark(evidence, seen, 1)  # what cannot fill the answer
+    _mark(evidence, found, 1)
+    for filler in fallback:
+        if count == len(items):
+            break
+        if evidence[filler] == 0:
+            items[count] = filler
+            count += 1
+    _mark(evidence, seen, 0)
+    _mark(evidence, found, 0)
+    return count
 
-        evidence[seen_items] = evidence[candidates[best]] = 1  # marks what cannot fill the answer
-        for filler in fallback:
-            if count == n:
-                break
-            if evidence[filler] == 0:
-                items[answer, count] = filler
-                count += 1
-        evidence[seen_items] = evidence[candidates[best]] = 0
+
+@lean_kernel
+def _mark(evidence: Reals, items: Indices, value: int) -> None:
+    for item in items:
+        evidence[item] = value
+
+
+@lean_kernel
+def _insert(items: Indices, scores: Reals, count: int, item: Any, score: float) -> int:
+    """Into the best so far, if it belongs there. Returns how many they then are."""
+    place = count
+    while place > 0 and (score, -np.int64(item)) > (scores[place - 1], -np.int64(items[place - 1])):
+        if place < len(items):
+            items[place], scores[place] = items[place - 1], scores[place - 1]
+        place -= 1
+    if place < len(items):
+        items[place], scores[place] = item, score
+    return min(count + 1, len(items))
 
 
 def neighbour_sums(

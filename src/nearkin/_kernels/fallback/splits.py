@@ -10,18 +10,18 @@ from numpy.typing import NDArray
 
 from ..protocol import Doubles
 from ..tree_protocol import ENTROPY, GAIN_RATIO, GINI, LOGWORTH, GrowthRule
-from .common import kernel
+from .common import kernel, lean_kernel
 
 Counts = NDArray[np.int64]
 MOST_TO_ENUMERATE = 8
 
 
-@kernel
+@lean_kernel
 def information(x: float) -> float:
     return x * math.log2(x) if x > 0 else 0.0
 
 
-@kernel
+@lean_kernel
 def purity(criterion: int, tally: Doubles, total: Doubles) -> float:
     """A split's gain is its branches' purity less the node's. Under LOGWORTH that is chi-square."""
     result = 0.0
@@ -41,11 +41,11 @@ def purity(criterion: int, tally: Doubles, total: Doubles) -> float:
     return float(result - information(tally[0]) if by_entropy else result / tally[0])
 
 
-@kernel
+@lean_kernel
 def gain_of(criterion: int, branches: Doubles, total: Doubles) -> float:
     gain = -purity(criterion, total, total)
-    for tally in branches:
-        gain += purity(criterion, tally, total)
+    for branch in range(len(branches)):
+        gain += purity(criterion, branches[branch], total)
     return max(gain, 0.0)
 
 
@@ -66,12 +66,12 @@ def logworth(statistic: float, freedom: int) -> float:
     return max(0.0, -total / math.log(10))
 
 
-@kernel
+@lean_kernel
 def _fits(rule: GrowthRule, rows: int, weight: float) -> bool:
     return rows >= rule.min_samples_leaf and weight >= rule.min_leaf_weight
 
 
-@kernel
+@lean_kernel
 def _best_cut(
     rule: GrowthRule,
     tallies: Doubles,
@@ -82,20 +82,24 @@ def _best_cut(
     margin: float,
     best: float,
     branch_of: Counts,
+    sides: Doubles,
 ) -> float:
     """Try each cut of `order` from `first` on. One that beats `best` is written to `branch_of`."""
-    low, high, low_rows, all_rows, found = np.zeros_like(total), total.copy(), 0, rows.sum(), 0
+    low, high, low_rows, all_rows, found = sides[0], sides[1], 0, 0, 0
+    low[:] = 0
+    for count in rows:
+        all_rows += count
     for cut in range(1, len(order)):
         for k in range(len(total)):
             low[k] += tallies[order[cut - 1], k]
             high[k] = total[k] - low[k]
         low_rows += rows[order[cut - 1]]
         if cut >= first and _fits(rule, min(low_rows, all_rows - low_rows), min(low[0], high[0])):
-            sides = purity(rule.criterion, low, total) + purity(rule.criterion, high, total)
-            if sides > best + margin:
-                best, found = sides, cut
-    if found:
-        branch_of[order] = np.arange(len(order)) >= found
+            both = purity(rule.criterion, low, total) + purity(rule.criterion, high, total)
+            if both > best + margin:
+                best, found = both, cut
+    for place in range(len(order) if found else 0):
+        branch_of[order[place]] = place >= found
     return best
 
 
@@ -125,7 +129,8 @@ def _best_subset(
     for key in range(2 if rule.classes == 2 else 1, len(total)):
         if rule.classes <= 2 or total[key] > 0:
             order = np.argsort(tallies[:, key] / tallies[:, 0], kind="mergesort")
-            best = _best_cut(rule, tallies, rows, order, 1, total, margin, best, branch_of)
+            room = np.empty((2, len(total)))
+            best = _best_cut(rule, tallies, rows, order, 1, total, margin, best, branch_of, room)
     return best
 
 
@@ -156,35 +161,48 @@ def _one_branch_each(
 
 
 @kernel
-def assign_branches(
+def assign_categories(
     rule: GrowthRule,
     tallies: Doubles,
     rows: Counts,
-    nominal: bool,
     missing: bool,
     total: Doubles,
     margin: float,
-) -> tuple[Counts, float]:
-    """Each distinct value's branch, or -1 for no split, and log10 of the splits chosen from.
+    branch_of: Counts,
+) -> float:
+    """Writes each category's branch. Returns log10 of the splits chosen from, or -1 for no split.
 
-    Missing values, if there are any, are the last distinct value.
+    Missing values, if there are any, are the last category.
     """
     count = len(rows)
-    branch_of = np.zeros(count, np.int64)
-    if nominal and rule.multiway:
+    if rule.multiway:
         best = _one_branch_each(rule, tallies, rows, missing, total, margin, branch_of)
         choices = math.log10(count - 1) if missing else 0.0
-    elif nominal:
+    else:
         best = _best_subset(rule, tallies, rows, total, margin, branch_of)
         choices = (count - 1) * math.log10(2) + math.log10(1 - 2.0 ** (1 - count))
-    else:
-        order = np.arange(count)
-        best = _best_cut(rule, tallies, rows, order, 1, total, margin, -np.inf, branch_of)
-        if missing:
-            best = _best_cut(
-                rule, tallies, rows, np.roll(order, 1), 2, total, margin, best, branch_of
-            )
-        choices = math.log10(2 * count - 3 if missing else count - 1)
+    return max(choices, 0.0) if best > -np.inf else -1.0
+
+
+@lean_kernel
+def assign_numbers(
+    rule: GrowthRule,
+    tallies: Doubles,
+    rows: Counts,
+    missing: bool,
+    total: Doubles,
+    margin: float,
+    branch_of: Counts,
+    from_minus_one: Counts,
+    sides: Doubles,
+) -> float:
+    """The same for rising numbers. In the second order, -1 puts the missing values first."""
+    count = len(rows)
+    order = from_minus_one[1 : count + 1]
+    best = _best_cut(rule, tallies, rows, order, 1, total, margin, -np.inf, branch_of, sides)
+    if missing:
+        order = from_minus_one[:count]
+        best = _best_cut(rule, tallies, rows, order, 2, total, margin, best, branch_of, sides)
     if best == -np.inf:
-        branch_of[:] = -1
-    return branch_of, choices
+        return -1.0
+    return math.log10(2 * count - 3 if missing else count - 1) if rule.bonferroni else 0.0

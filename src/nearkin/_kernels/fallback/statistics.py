@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..protocol import Doubles, Job, Reals
-from .common import kernel, read_only, summing_kernel
+from .common import kernel, read_only, sum_over_parts, summing_kernel
 
 
 def column_sums(rows: Reals, origin: Doubles, weights: Doubles, job: Job) -> Doubles:
@@ -41,21 +41,25 @@ def cross_products(
     rows: Reals, origin: Doubles, weights: Doubles | None, series: Doubles, rough: bool, job: Job
 ) -> Doubles:
     height, step = len(origin) + 1, max(512, (1 << 16) // len(origin))
-    square, rest = (
-        np.zeros((height, 0 if weights is None else height)),
-        np.zeros((height, len(series))),
-    )
-    series = series.reshape(len(series), len(rows))
-    room = np.ones((min(step, len(rows)), height))
-    with np.errstate(all="ignore"):
-        for begin in range(0, len(rows), step):
-            block, centred = slice(begin, begin + step), room[: len(rows) - begin]
-            _centre(read_only(rows[block]), read_only(origin), centred)
-            rest += (series[:, block] @ centred).T
-            if weights is not None:
-                centred *= np.sqrt(weights[block, None])
-                square += centred.T @ centred
-    return np.hstack([square, rest])
+    series, square = series.reshape(len(series), len(rows)), 0 if weights is None else height
+
+    def of_part(part: slice) -> Doubles:
+        sums = np.zeros((height, square + len(series)))
+        room = np.empty((min(step, part.stop - part.start), height))
+        with np.errstate(all="ignore"):
+            for begin in range(part.start, part.stop, step):
+                block, centred = (
+                    slice(begin, min(begin + step, part.stop)),
+                    room[: part.stop - begin],
+                )
+                _centre(read_only(rows[block]), read_only(origin), centred)
+                sums[:, square:] += (series[:, block] @ centred).T
+                if weights is not None:
+                    centred *= np.sqrt(weights[block, None])
+                    sums[:, :square] += centred.T @ centred
+        return sums
+
+    return sum_over_parts(len(rows), rows.size * (8 + square / 8), job, of_part)
 
 
 @kernel

@@ -1,44 +1,87 @@
-"""Growing a tree breadth first, sorting at each node, and sending rows down trees."""
+"""Growing a tree breadth first. Each column is sorted once, and stays so within each node."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..protocol import Doubles, Indices, Job, Reals
+from ..protocol import Doubles, Job, Reals
 from ..tree_protocol import ENTROPY, GAIN_RATIO, GINI, LOGWORTH, GrowthRule, Nodes
-from .common import in_blocks, kernel, read_only
-from .splits import Counts, assign_branches, gain_of, information, logworth, purity
+from .common import kernel, lean_kernel, read_only
+from .splits import (
+    Counts,
+    assign_categories,
+    assign_numbers,
+    gain_of,
+    information,
+    logworth,
+    purity,
+)
 
 # The fields of a node while it grows. Its value follows them.
 COLUMN, THRESHOLD, BRANCHES, MISSING_BRANCH, MISSING_ROWS, ROUTES, ROWS, WEIGHT, IMPURITY = range(9)
 CHI_SQUARE, WORTH, DEPTH, LOG_PATHS, VALUE = range(9, 14)
+Order = NDArray[np.uint32]
+
+
+class Data(NamedTuple):
+    columns: Doubles
+    nominal: NDArray[np.bool_]
+    targets: Doubles
+    weights: Doubles
+    places: NDArray[np.uint32]  # where each row adds to a tally, besides its weight
+    amounts: Doubles  # and what
+
+
+class Room(NamedTuple):
+    """Scratch space. The first five describe the column that was tried last."""
+
+    values: Doubles  # distinct and rising, NaN last
+    counts: Counts
+    tallies: Doubles
+    branch_of: Counts
+    branches: Doubles  # their tallies
+    from_minus_one: Counts
+    homes: Counts  # each row's node on the next level, or -1
 
 
 class Grower:
     def __init__(self, rows: Reals, nominal: NDArray[np.bool_], job: Job) -> None:
         self._columns, self._nominal = np.ascontiguousarray(rows.T, np.float64), nominal.copy()
+        self._orders = np.argsort(self._columns, axis=1, kind="stable").astype(np.uint32)
 
     def grow(
         self, targets: Doubles, weights: Doubles, rule: GrowthRule, seed: int, job: Job
     ) -> Nodes:
-        members, levels, routes = np.flatnonzero(weights), [], []
-        seeds, nodes = np.array([seed], np.uint64), np.zeros((1, VALUE + max(rule.classes, 1)))
-        nodes[0, ROWS] = len(members)
-        data = (
+        levels, routes, width = [], [], 1 + max(rule.classes, 1)
+        seeds, nodes = np.array([seed], np.uint64), np.zeros((1, VALUE + width - 1))
+        nodes[0, ROWS] = size = np.count_nonzero(weights)
+        orders = self._orders[(weights > 0)[self._orders]].reshape(-1, size)
+        places = 1 + targets.astype(np.uint32) if rule.classes else np.ones(len(targets), np.uint32)
+        data = Data(
             read_only(self._columns),
             self._nominal,
             read_only(targets),
             read_only(weights),
-            float(weights.sum()),
+            places,
+            weights.copy(),
+        )
+        room = Room(
+            np.empty(size),
+            np.empty(size, np.int64),
+            np.empty((size, width)),
+            np.empty(size, np.int64),
+            np.empty((size + 1, width)),
+            np.arange(-1, size),
+            np.empty(len(targets), np.int64),
         )
         while len(nodes):  # a level at a time, so that Ctrl-C is heard
             levels.append(nodes)
-            nodes, seeds, members, level_routes = _grow_level(*data, rule, nodes, seeds, members)
+            nodes, seeds, level_routes = _grow_level(data, room, rule, nodes, seeds, orders)
             routes.append(level_routes)
             if job.report:
-                job.report(1 - len(members) / len(weights))
+                job.report(1 - nodes[:, ROWS].sum() / size)
         table, (categories, branches) = np.concatenate(levels), np.concatenate(routes).T
 
         def field(place: int, dtype: Any = np.float64) -> NDArray[Any]:
@@ -62,84 +105,179 @@ class Grower:
         )
 
 
-@kernel
-def _draw(seeds: NDArray[np.uint64], node: int) -> np.uint64:
+@lean_kernel
+def _draw(seed: NDArray[np.uint64]) -> np.uint64:
     """SplitMix64."""
-    seeds[node] += np.uint64(0x9E3779B97F4A7C15)
-    bits: np.uint64 = seeds[node]
+    seed[0] += np.uint64(0x9E3779B97F4A7C15)
+    bits: np.uint64 = seed[0]
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return bits ^ bits >> np.uint64(31)
 
 
-@kernel
-def _describe(
-    rule: GrowthRule, node: Doubles, y: Doubles, w: Doubles
-) -> tuple[Doubles, Counts, Doubles]:
-    """Fill in a leaf. Returns its tally, and where and what each row adds to a tally."""
-    total = np.zeros(1 + max(rule.classes, 1))
-    total[0] = w.sum()
+@lean_kernel
+def _describe(data: Data, rule: GrowthRule, node: Doubles, rows: Order, total: Doubles) -> None:
+    """Fill in a leaf and its tally, and for numeric targets the rows' amounts."""
+    total[:], origin = 0, data.targets[rows[0]]
+    for row in rows:
+        total[0] += data.weights[row]
+        total[data.places[row]] += data.weights[row] * (
+            1 if rule.classes else data.targets[row] - origin
+        )
     node[COLUMN], node[THRESHOLD], node[WEIGHT] = -1, np.nan, total[0]
     if rule.classes == 0:
-        shift = (w * (y - y[0])).sum() / total[0]
-        deviations = y - y[0] - shift
-        node[VALUE], node[IMPURITY] = y[0] + shift, (w * deviations**2).sum() / total[0]
-        return total, np.ones(len(y), np.int64), w * deviations
-    places = 1 + y.astype(np.int64)
-    for row in range(len(y)):
-        total[places[row]] += w[row]
-    node[VALUE:] = total[1:] / total[0]
-    if np.count_nonzero(total[1:]) > 1:
+        shift, total[1] = total[1] / total[0], 0
+        node[VALUE] = origin + shift
+        for row in rows:
+            deviation = data.targets[row] - origin - shift
+            data.amounts[row] = data.weights[row] * deviation
+            node[IMPURITY] += data.amounts[row] * deviation
+        node[IMPURITY] /= total[0]
+        return
+    for k in range(rule.classes):
+        node[VALUE + k] = total[1 + k] / total[0]
+    if _classes_in(total) > 1:
         by_entropy = rule.criterion in (ENTROPY, GAIN_RATIO)
-        node[IMPURITY] = (not by_entropy and rule.classes > 2) - purity(
-            ENTROPY if by_entropy else GINI, total, total
-        ) / total[0]
-    return total, places, w
+        own = purity(ENTROPY if by_entropy else GINI, total, total) / total[0]
+        node[IMPURITY] = (not by_entropy and rule.classes > 2) - own
 
 
-@kernel
-def _distinct(
-    x: Doubles, w: Doubles, places: Counts, amounts: Doubles, width: int
-) -> tuple[Doubles, Counts, Counts, Doubles]:
-    """The rising distinct values, NaN last; each row's place among them; their rows and tallies."""
-    values, run_of, count = np.empty(len(x)), np.empty(len(x), np.int64), 0
-    for row in np.argsort(x, kind="mergesort"):
-        if count == 0 or not (x[row] == values[count - 1] or np.isnan(values[count - 1])):
-            values[count] = x[row]
-            count += 1
-        run_of[row] = count - 1
-    tallies = np.zeros((count, width))
-    for row in range(len(x)):
-        tallies[run_of[row], 0] += w[row]
-        tallies[run_of[row], places[row]] += amounts[row]
-    return values[:count], run_of, np.bincount(run_of), tallies
+@lean_kernel
+def _classes_in(tally: Doubles) -> int:
+    count = 0
+    for weight in tally[1:]:
+        count += weight != 0
+    return count
+
+
+@lean_kernel
+def _tally(data: Data, room: Room, column: int, rows: Order) -> int:
+    """Of the column's distinct values in these rows, which are in its order. Returns how many."""
+    x, run, last = data.columns[column], -1, 0.0
+    for row in rows:
+        if run < 0 or not (x[row] == last or np.isnan(last)):
+            run, last = run + 1, x[row]
+            room.values[run], room.counts[run] = last, 0
+            for k in range(room.tallies.shape[1]):
+                room.tallies[run, k] = 0
+        room.counts[run] += 1
+        room.tallies[run, 0] += data.weights[row]
+        room.tallies[run, data.places[row]] += data.amounts[row]
+    return run + 1
+
+
+@lean_kernel
+def _add_up_branches(room: Room, runs: int) -> int:
+    count = 0
+    for run in range(runs):
+        count = max(count, room.branch_of[run] + 1)
+    room.branches[:count] = 0
+    for run in range(runs):
+        for k in range(room.tallies.shape[1]):
+            room.branches[room.branch_of[run], k] += room.tallies[run, k]
+    return count
+
+
+@lean_kernel
+def _try_column(
+    data: Data,
+    room: Room,
+    rule: GrowthRule,
+    column: int,
+    rows: Order,
+    total: Doubles,
+    margin: float,
+) -> tuple[int, int, float]:
+    """The distinct values, the branches (0 for no split), and log10 of the splits chosen from."""
+    runs = _tally(data, room, column, rows)
+    if runs < 2:
+        return runs, 0, 0.0
+    tallies, counts, branch_of = room.tallies[:runs], room.counts[:runs], room.branch_of[:runs]
+    missing = np.isnan(room.values[runs - 1])
+    if data.nominal[column]:
+        choices = assign_categories(rule, tallies, counts, missing, total, margin, branch_of)
+    else:
+        choices = assign_numbers(
+            rule,
+            tallies,
+            counts,
+            missing,
+            total,
+            margin,
+            branch_of,
+            room.from_minus_one,
+            room.branches,
+        )
+    return runs, _add_up_branches(room, runs) if choices >= 0 else 0, choices
+
+
+@lean_kernel
+def _best_column(
+    data: Data,
+    room: Room,
+    rule: GrowthRule,
+    node: Doubles,
+    orders: Order,
+    total: Doubles,
+    margin: float,
+    seed: NDArray[np.uint64],
+    turns: Counts,
+) -> int:
+    """Or -1. Writes its chi-square and logworth to the node."""
+    best, best_worth, varied, count = -1, -np.inf, 0, len(turns)
+    for turn in range(count):
+        turns[turn] = turn
+    for turn in range(count):
+        if varied == rule.max_features:
+            break
+        if rule.max_features < count:
+            other = turn + (np.int64(_draw(seed) >> np.uint64(32)) * (count - turn) >> 32)
+            turns[turn], turns[other] = turns[other], turns[turn]
+        column = turns[turn]
+        runs, branches, choices = _try_column(
+            data, room, rule, column, orders[column], total, margin
+        )
+        varied += runs > 1
+        if not branches:
+            continue
+        worth, chi_square, significance = _worth(
+            rule, room.branches[:branches], total, choices, node[LOG_PATHS]
+        )
+        by_gain = rule.criterion not in (GAIN_RATIO, LOGWORTH)
+        if worth > best_worth + (margin if by_gain else 1e-12 * (1 + abs(worth))):
+            best, best_worth, node[CHI_SQUARE], node[WORTH] = (
+                column,
+                worth,
+                chi_square,
+                significance,
+            )
+    return best
 
 
 @kernel
 def _grow_level(
-    columns: Doubles,
-    nominal: NDArray[np.bool_],
-    targets: Doubles,
-    weights: Doubles,
-    all_weight: float,
+    data: Data,
+    room: Room,
     rule: GrowthRule,
     nodes: Doubles,
     seeds: NDArray[np.uint64],
-    members: Counts,
-) -> tuple[Doubles, NDArray[np.uint64], Counts, Counts]:
-    """Split each node that can be. `members` lists the nodes' rows, one node after another."""
+    orders: Order,
+) -> tuple[Doubles, NDArray[np.uint64], Counts]:
+    """Split each node that can be. A row of `orders` lists the nodes' rows, node after node."""
     children = [(0, 0.0, 0.0, np.uint64(0)) for _ in range(0)]  # rows, depth, log of paths, seed
     routes = [(0, 0) for _ in range(0)]
-    next_members, begin, written = np.empty_like(members), 0, 0
+    total, turns, end = np.empty(room.tallies.shape[1]), np.empty(len(orders), np.int64), 0
+    least_gain = rule.min_gain * data.weights.sum() if rule.min_gain else 0.0
     for index, node in enumerate(nodes):
-        rows = members[begin : begin + int(node[ROWS])]
-        begin += len(rows)
-        w = weights[rows]
-        total, places, amounts = _describe(rule, node, targets[rows], w)
+        own, seed = orders[:, end : end + int(node[ROWS])], seeds[index:]
+        end += own.shape[1]
+        _describe(data, rule, node, own[0], total)
+        for row in own[0]:
+            room.homes[row] = -1
         if (
             node[IMPURITY] == 0
             or node[DEPTH] >= rule.max_depth
-            or len(rows) < max(rule.min_samples_split, 2 * rule.min_samples_leaf)
+            or node[ROWS] < max(rule.min_samples_split, 2 * rule.min_samples_leaf)
         ):
             continue
 
@@ -148,107 +286,73 @@ def _grow_level(
             # Its gains shrink with the impurity. Beyond two classes, their rounding does not.
             scale = node[IMPURITY] + 1e-3 * (rule.classes > 2)
         margin = 1e-12 * total[0] * scale
-        order, varied, best_worth = np.arange(len(columns)), 0, -np.inf
-        best = (-1, w, places, places, np.zeros((0, 0)), 0.0, 0.0)
-        for turn in range(len(columns)):
-            if varied == rule.max_features:
-                break
-            if rule.max_features < len(columns):
-                other = turn + (
-                    np.int64(_draw(seeds, index) >> np.uint64(32)) * (len(columns) - turn) >> 32
-                )
-                order[turn], order[other] = order[other], order[turn]
-            column = order[turn]
-            values, run_of, counts, tallies = _distinct(
-                columns[column][rows], w, places, amounts, len(total)
-            )
-            if len(values) < 2:
-                continue
-            varied += 1
-            branch_of, log_choices = assign_branches(
-                rule, tallies, counts, nominal[column], np.isnan(values[-1]), total, margin
-            )
-            if branch_of[0] < 0:
-                continue
-            branches = np.zeros((branch_of.max() + 1, len(total)))
-            for run in range(len(values)):
-                for k in range(len(total)):
-                    branches[branch_of[run], k] += tallies[run, k]
-            worth, chi_square, significance = _worth(
-                rule, branches, total, log_choices, node[LOG_PATHS]
-            )
-            by_gain = rule.criterion not in (GAIN_RATIO, LOGWORTH)
-            if worth > best_worth + (margin if by_gain else 1e-12 * (1 + abs(worth))):
-                best_worth, best = (
-                    worth,
-                    (
-                        column,
-                        values,
-                        branch_of,
-                        branch_of[run_of],
-                        branches,
-                        chi_square,
-                        significance,
-                    ),
-                )
+        column = _best_column(data, room, rule, node, own, total, margin, seed, turns)
+        if column < 0:
+            continue
+        runs, count, _ = _try_column(data, room, rule, column, own[column], total, margin)
+        branches, branch_of = room.branches[:count], room.branch_of[:runs]
+        gain = gain_of(GINI if rule.criterion == LOGWORTH else rule.criterion, branches, total)
+        if gain + margin < least_gain or (rule.with_logworth and node[WORTH] < rule.min_logworth):
+            nodes[index, CHI_SQUARE] = nodes[index, WORTH] = 0  # Numba would drop a store to `node`
+            continue
 
-        column, values, branch_of, row_branches, branches, chi_square, significance = best
-        if column < 0 or (rule.with_logworth and significance < rule.min_logworth):
-            continue
-        if (
-            gain_of(GINI if rule.criterion == LOGWORTH else rule.criterion, branches, total)
-            + margin
-            < rule.min_gain * all_weight
-        ):
-            continue
-        node[COLUMN], node[BRANCHES], node[CHI_SQUARE], node[WORTH] = (
-            column,
-            len(branches),
-            chi_square,
-            significance,
-        )
-        node[MISSING_ROWS] = np.isnan(columns[column][rows]).sum()
-        node[MISSING_BRANCH] = branch_of[-1] if node[MISSING_ROWS] else np.argmax(branches[:, 0])
-        present = len(values) - (node[MISSING_ROWS] > 0)
-        if nominal[column]:
+        present = runs - np.isnan(room.values[runs - 1])
+        node[COLUMN], node[BRANCHES] = column, count
+        node[MISSING_ROWS] = room.counts[present:runs].sum()
+        node[MISSING_BRANCH] = branch_of[-1] if present < runs else np.argmax(branches[:, 0])
+        if data.nominal[column]:
             node[ROUTES] = present
-            routes += [(int(values[run]), branch_of[run]) for run in range(present)]
+            routes += [(int(room.values[run]), branch_of[run]) for run in range(present)]
         else:
-            node[THRESHOLD] = _threshold(values[:present], np.int64(np.argmax(branch_of)))
-        next_members[written : written + len(rows)] = rows[
-            np.argsort(row_branches, kind="mergesort")
-        ]
-        written += len(rows)
-        log_paths = node[LOG_PATHS] + math.log10(len(branches))
-        for size in np.bincount(row_branches):
-            children.append((size, node[DEPTH] + 1, log_paths, _draw(seeds, index)))  # noqa: PERF401
+            node[THRESHOLD] = _threshold(room.values[:present], np.int64(np.argmax(branch_of)))
+        sizes, place = np.zeros(count, np.int64), 0
+        for run in range(runs):
+            sizes[branch_of[run]] += room.counts[run]
+            for _ in range(room.counts[run]):
+                room.homes[own[column, place]] = len(children) + branch_of[run]
+                place += 1
+        log_paths = node[LOG_PATHS] + math.log10(count)
+        children += [(int(size), node[DEPTH] + 1, log_paths, _draw(seed)) for size in sizes]
 
-    next_nodes, next_seeds = (
-        np.zeros((len(children), nodes.shape[1])),
+    next_nodes = np.zeros((len(children), nodes.shape[1]))
+    next_seeds, route_table = (
         np.empty(len(children), np.uint64),
+        np.empty((len(routes), 2), np.int64),
     )
     for i, child in enumerate(children):
         next_nodes[i, ROWS], next_nodes[i, DEPTH], next_nodes[i, LOG_PATHS], next_seeds[i] = child
-    route_table = np.empty((len(routes), 2), np.int64)
     for i, route in enumerate(routes):
         route_table[i, 0], route_table[i, 1] = route
-    return next_nodes, next_seeds, next_members[:written], route_table
+    _hand_down(orders, end, room.homes, next_nodes[:, ROWS].astype(np.uint64))
+    return next_nodes, next_seeds, route_table
 
 
 @kernel
+def _hand_down(orders: Order, count: int, homes: Counts, sizes: NDArray[np.uint64]) -> None:
+    """Sorts the first rows of each order by their homes, stably."""
+    starts = np.cumsum(sizes) - sizes
+    for order in orders:
+        cursors = starts.copy()
+        for row in order[:count].copy():
+            if homes[row] >= 0:
+                order[cursors[homes[row]]] = row
+                cursors[homes[row]] += np.uint64(1)
+
+
+@lean_kernel
 def _worth(
     rule: GrowthRule, branches: Doubles, total: Doubles, log_choices: float, log_paths: float
 ) -> tuple[float, float, float]:
     """What columns compete by, then chi-square and the logworth."""
     worth, chi_square, significance = gain_of(rule.criterion, branches, total), 0.0, 0.0
     if rule.criterion == GAIN_RATIO:
-        spread = information(total[0]) - sum([information(weight) for weight in branches[:, 0]])
+        spread = information(total[0])
+        for weight in branches[:, 0]:
+            spread -= information(weight)
         worth = worth / spread if spread > 0 else 0.0
     if rule.with_logworth:
         chi_square = gain_of(LOGWORTH, branches, total)
-        significance = logworth(
-            chi_square, (len(branches) - 1) * (int(np.count_nonzero(total[1:])) - 1)
-        )
+        significance = logworth(chi_square, (len(branches) - 1) * (_classes_in(total) - 1))
         significance -= rule.bonferroni * log_choices + rule.depth_adjustment * log_paths
     return significance if rule.criterion == LOGWORTH else worth, chi_square, significance
 
@@ -259,64 +363,3 @@ def _threshold(values: Doubles, cut: np.int64) -> float:
         return np.inf
     middle = values[cut - 1] / 2 + values[cut] / 2
     return float(middle if values[cut - 1] <= middle < values[cut] else values[cut - 1])
-
-
-def _routing(tree: Nodes) -> list[NDArray[Any]]:
-    first_route = np.append(0, np.cumsum(tree.route_counts))
-    splits: list[NDArray[Any]] = [
-        tree.column,
-        tree.threshold,
-        tree.first_child,
-        tree.missing_branch,
-    ]
-    return [*splits, first_route, tree.route_categories, tree.route_branches]
-
-
-class Forest:
-    def __init__(self, trees: list[Nodes]) -> None:
-        self._values = [tree.value for tree in trees]
-        self._trees = [[read_only(array) for array in _routing(tree)] for tree in trees]
-
-    def leaves(self, rows: Reals, job: Job) -> Indices:
-        return np.stack([self._leaves_of(tree, rows, job) for tree in self._trees], axis=1)
-
-    def sums(self, rows: Reals, job: Job) -> Doubles:
-        sums = np.zeros((len(rows), self._values[0].shape[1]))
-        for tree, values in zip(self._trees, self._values, strict=True):
-            sums += values.take(self._leaves_of(tree, rows, job), axis=0)
-        return sums
-
-    def _leaves_of(self, tree: Any, rows: Reals, job: Job) -> Indices:
-        if len(rows) < 4096:
-            return _descend(read_only(rows), *tree)
-        return np.concatenate(
-            in_blocks(len(rows), job, lambda a, b: _descend(read_only(rows[a:b]), *tree))
-        )
-
-
-@kernel
-def _descend(
-    rows: Reals,
-    column: Indices,
-    threshold: Doubles,
-    first_child: Counts,
-    missing_branch: Indices,
-    first_route: Counts,
-    categories: Indices,
-    branches: Indices,
-) -> Indices:
-    leaves = np.zeros(len(rows), np.int32)
-    for row in range(len(rows)):
-        node = 0
-        while column[node] >= 0:
-            value, branch = rows[row, column[node]], missing_branch[node]
-            if np.isnan(threshold[node]):
-                begin, end = first_route[node], first_route[node + 1]
-                place = begin + np.searchsorted(categories[begin:end], value)
-                if place < end and categories[place] == value:
-                    branch = branches[place]
-            elif not np.isnan(value):
-                branch = value > threshold[node]
-            node = first_child[node] + branch
-        leaves[row] = node
-    return leaves

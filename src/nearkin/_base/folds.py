@@ -1,0 +1,13 @@
+"""The folds of a cross-validation."""
+
+import numbers
+from typing import Any
+
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, check_cv
+
+
+def folds(cv: Any, X: Any, strata: Any, groups: Any, classifying: bool) -> Any:
+    """Pairs of training and held-out rows. A plain number of folds keeps each group in one."""
+    if groups is not None and (cv is None or isinstance(cv, numbers.Integral)):
+        cv = (StratifiedGroupKFold if classifying else GroupKFold)(5 if cv is None else cv)
+    return check_cv(cv, strata, classifier=classifying).split(X, strata, groups)
