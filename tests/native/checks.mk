@@ -43,10 +43,11 @@ test-clang: $(TESTABLE)
 	$(call variant,-DCMAKE_CXX_COMPILER=clang++ -DNEARKIN_WERROR=ON)
 	$(VARIANT_PYTEST) -k 'not numba' $(KERNEL_TESTS) $(ARGS)
 
+# The tests of baskets import Polars, which needs AVX; `make test` mines baskets on this CPU.
 test-no-avx: $(TESTABLE)
 	$(call needs,qemu-x86_64,Debian's qemu-user)
 	OPENBLAS_CORETYPE=Nehalem qemu-x86_64 -cpu Nehalem $(BIN)/python -m pytest \
-	    -k '$(EMULATED)' $(KERNEL_TESTS) $(ARGS)
+	    -k '$(EMULATED)' tests/kernels $(ARGS)
 
 ARM := $(abspath $(VENV))/aarch64
 ARM_PACKAGES := dmba duckdb hypothesis lazy-loader narwhals numba pandas polars pyarrow pytest \
