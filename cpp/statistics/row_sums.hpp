@@ -15,8 +15,10 @@ void sum_over_rows(std::int64_t rows, double work, std::span<double> totals, Job
                    const Add& add) {
   constexpr double kWorkPerPart = 2e5, kMostParts = 64, kMostSums = 4e6;
   const std::int64_t size = std::ssize(totals), stride = Job::blocks(size, 16) * 16;
-  const auto parts = static_cast<std::int64_t>(
-      std::max(1.0, std::min({rows * work / kWorkPerPart, kMostParts, kMostSums / size})));
+  // A part must also outweigh the clearing and adding of its own sums.
+  const double worth = rows * work / std::max(kWorkPerPart, 80.0 * size);
+  const auto parts =
+      static_cast<std::int64_t>(std::max(1.0, std::min({worth, kMostParts, kMostSums / size})));
   const std::int64_t block = Job::blocks(rows, parts);
   Buffer<double> sums(parts * stride, 0);
   job.for_blocks(rows, block, [&](std::int64_t begin, std::int64_t end) {

@@ -88,7 +88,9 @@ def test_an_older_cpu_runs_no_newer_instruction(cpu, isa):
         lists.append(nk.frequent_itemsets(np.ones((70, 3), bool), min_support=0.5))
         print(nk.info().isa, sum(map(len, lists)))
     """
-    run = python(code, "qemu-x86_64", "-cpu", cpu, OPENBLAS_CORETYPE="Nehalem")
+    # The libraries stay off AVX2, since qemu 7 gets some of their gathers wrong.
+    plain = {"OPENBLAS_CORETYPE": "Nehalem", "NPY_DISABLE_CPU_FEATURES": "X86_V3 AVX2"}
+    run = python(code, "qemu-x86_64", "-cpu", cpu, **plain)
     assert run.stdout == f"{isa} {4 * 900 + 3 * 90 + 12 * 90 + 7}\n", run.stderr
 
 

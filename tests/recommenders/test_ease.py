@@ -56,7 +56,7 @@ def test_k_keeps_the_weights_of_largest_magnitude(k):
 
 
 def test_a_tie_goes_to_the_lower_item():
-    assert ease._largest(np.array([[1.0, 2, 1, 1]]), 2).tolist() == [[True, True, False, False]]
+    assert ease.highest(np.array([[1.0, 2, 1, 1]]), 2).tolist() == [[True, True, False, False]]
 
 
 def test_scores_are_ratings_times_weights_and_are_explained(backend):

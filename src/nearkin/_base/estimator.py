@@ -147,4 +147,6 @@ def as_sample_weight(sample_weight: Any, rows: int) -> Doubles:
 def as_seed(random_state: Any) -> int:
     if isinstance(random_state, numbers.Integral):  # a RandomState takes long to make
         return checks.whole_number("random_state", random_state, least=0)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
     return int(check_random_state(random_state).randint(2**31 - 1))

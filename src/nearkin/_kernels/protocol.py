@@ -51,6 +51,10 @@ class Rows(NamedTuple):
             low, high = np.where(is_before, middle + 1, low), np.where(is_before, high, middle)
         return np.where((low < end) & (self.indices.take(low, mode="clip") == columns), low, -1)
 
+    def pattern(self) -> sp.csr_array:
+        """True in every stored cell. SciPy drops sums that come to zero, and these cannot."""
+        return self._replace(values=np.ones(len(self.indices), np.bool_)).to_csr()
+
     def to_csr(self) -> sp.csr_array:
         # Given 64-bit starts, SciPy would copy the indices to 64 bits as well.
         starts = self.starts.astype(np.int32) if len(self.indices) < 2**31 else self.starts

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._base import charts
+from .._base.printing import amount, rate
 from .._base.storage import replacing
-from ..evaluation.printing import amount, rate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._base.dense import largest_magnitude
+from .._base.printing import Printed, amount, rate
 from .._kernels.protocol import Doubles
 from . import vectors
-from .printing import Printed, amount, rate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

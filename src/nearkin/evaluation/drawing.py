@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from .._base import charts
+from .._base.printing import amount
 from .._kernels.protocol import Doubles
-from .printing import amount
 from .results import Evaluation, ScoreEvaluation
 
 Models = ScoreEvaluation | Mapping[Any, ScoreEvaluation]

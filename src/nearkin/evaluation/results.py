@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._base import checks
 from .._base.caching import cached_property
-from .printing import Printed, amount, rate
+from .._base.printing import Printed, amount, rate
 from .ranking import Ranking
 
 if TYPE_CHECKING:

@@ -13,9 +13,10 @@ from .._base import checks
 from .._base.dense import refuse_overflow
 from .._base.estimator import as_sample_weight
 from .._base.inputs import NumericModel
-from .._base.runtime import running
+from .._base.runtime import job_for_cells, running
 from .._base.storage import Arrays
 from .._base.targets import as_classes, as_known_classes, class_weights
+from .._kernels import kernels
 from .._kernels.protocol import Doubles, Reals
 
 _THREADS_PAY_AFTER = 200_000  # cells of X
@@ -124,8 +125,16 @@ class Perceptron(ClassifierMixin, NumericModel):  # type: ignore[misc]
         """Each unit's sum. Two classes have one, which is positive for the second."""
         rows = self._encode(X)
         checks.rows_fit_in_memory(len(rows), len(self.coef_), "sums")
-        sums: Doubles = rows @ self.coef_.T
-        sums += self.intercept_
+        sums: Doubles
+        if len(self.coef_) == 1 and len(rows) > 100:  # a product would copy float32 rows
+            plane, job = (
+                np.append(self.coef_, self.intercept_),
+                job_for_cells(rows.size, self.n_jobs),
+            )
+            sums = kernels().project(rows, np.zeros(rows.shape[1]), plane, job)[:, None]
+        else:
+            sums = rows @ self.coef_.T
+            sums += self.intercept_
         refuse_overflow(sums, "the perceptron")
         return sums[:, 0] if len(self.coef_) == 1 else sums
 

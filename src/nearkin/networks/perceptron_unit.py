@@ -42,9 +42,11 @@ class Unit:
         return mistakes
 
     def is_hopeless(self, order: Order) -> bool:
-        """Whether it is proved that no plane parts the classes."""
+        """Whether it is proved that no plane parts the classes, or the proof is not worth it."""
         # The proof's cost is the cube of the width, so it waits until the epochs have cost as much.
         width = len(self._weights)
+        if 64 < width < len(order) / 10 and self._least_error > np.abs(self._steps).sum() / 10:
+            return True
         if self._overlap is None and self._rows_passed >= 4 * width * min(width, len(order)):
             biased = bool(self._bias_input or self._weights[-1])
             signs = np.sign(self._steps)

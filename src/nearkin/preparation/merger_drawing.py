@@ -33,7 +33,7 @@ def draw_groups(ax: "Axes | None", table: pd.DataFrame, measures: list[str]) -> 
         for place, (height, length, start) in enumerate(series)
     ]
     ticks = [
-        f"{_short(category)} ({count:,})"
+        f"{charts.shortened(category, 30)} ({count:,})"
         for category, count in zip(shown["category"], shown["count"], strict=True)
     ]
     ax.set_yticks(heights, ticks, parse_math=False, size="small" if len(ticks) > 12 else None)
@@ -43,9 +43,12 @@ def draw_groups(ax: "Axes | None", table: pd.DataFrame, measures: list[str]) -> 
     if len(bars) <= len(charts.COLOURS):  # beyond which colours repeat
         title = None if is_stacked else "group"
         place = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
-        charts.legend(ax, bars, list(map(_short, labels)), title=title, fontsize="small", **place)
+        charts.legend(
+            ax,
+            bars,
+            [charts.shortened(label, 30) for label in labels],
+            title=title,
+            fontsize="small",
+            **place,
+        )
     return ax
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= 30 else text[:29] + "…"

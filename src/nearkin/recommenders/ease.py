@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._base import checks
 from .._kernels.protocol import Doubles, Indices, Job, Rows
@@ -13,6 +12,7 @@ from .baseline import Baseline
 from .ratings import Ratings
 from .similarity_model import SimilarityModel
 from .state import Profiles
+from .trimming import highest
 
 BLOCK_CELLS = 1 << 20
 LONG_HISTORY = 1 / 16  # of the catalogue: from here on, BLAS makes up for multiplying the zeros
@@ -141,17 +141,8 @@ def _weights(inverse: Doubles, k: int, dtype: np.dtype[Any]) -> Rows:
         np.fill_diagonal(rows[:, block], 0)
         kept = rows != 0  # items that no chain of users joins have no weight
         if k < items - 1:
-            kept &= _largest(np.abs(rows), k)
+            kept &= highest(np.abs(rows), k)
         starts[1:][block] = starts[block.start] + np.cumsum(np.count_nonzero(kept, axis=1))
         entries = slice(starts[block.start], starts[block.stop])
         indices[entries], values[entries] = np.broadcast_to(columns, kept.shape)[kept], rows[kept]
     return Rows(starts, indices[: starts[-1]], values[: starts[-1]], items)
-
-
-def _largest(sizes: Doubles, k: int) -> NDArray[np.bool_]:
-    """Marks the k largest of each row; ties go to the lower place."""
-    floors = np.partition(sizes, -k, axis=1)[:, [-k]]
-    above, level = sizes > floors, sizes == floors
-    room = k - np.count_nonzero(above, axis=1, keepdims=True)
-    marks: NDArray[np.bool_] = above | (level & (np.cumsum(level, axis=1) <= room))
-    return marks

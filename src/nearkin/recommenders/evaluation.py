@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from .._base import checks
 from .._base.caching import cached_property
+from .._base.printing import Printed, amount, rate
 from .._base.runtime import running
 from .._kernels.protocol import Doubles, Indices, Rows
-from ..evaluation.printing import Printed, amount, rate
 from .base import Recommender, as_ratings
 from .lookup import UNKNOWN
 
@@ -80,7 +80,7 @@ class HeldOut:
         is_known = (rows != UNKNOWN) & (self.columns != UNKNOWN)
         starts = np.searchsorted(rows[is_known], np.arange(history.height + 1, dtype=np.int32))
         known = history._replace(starts=starts, indices=self.columns[is_known])
-        return int(_pattern(history).multiply(_pattern(known)).nnz)
+        return int(Rows.pattern(history).multiply(Rows.pattern(known)).nnz)
 
 
 class RecommenderEvaluation(Printed):
@@ -176,9 +176,3 @@ def title(metric: str, n: int) -> str:
     if metric in ERROR_METRICS:
         return metric.upper()
     return f"{'nDCG' if metric == 'ndcg' else metric.replace('_', ' ')}@{n}"
-
-
-def _pattern(rows: Rows) -> Any:
-    """True in every stored cell, one with a rating of 0 too."""
-    ones: NDArray[Any] = np.ones(len(rows.indices), np.bool_)
-    return rows._replace(values=ones).to_csr()

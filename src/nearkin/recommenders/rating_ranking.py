@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._kernels.protocol import Doubles, Indices, Job, Rows
@@ -35,7 +34,7 @@ class RatingRanking:
         scores = np.zeros((len(rows), n))
         places[cold], scores[cold] = _best_of_rows(self._baselines_of(permitted[:n])[None], n)
 
-        history, weights, lists = map(_pattern, (self.history, self.weights, self.lists))
+        history, weights, lists = map(Rows.pattern, (self.history, self.weights, self.lists))
         baselines = self._baselines_of(permitted)
         warm = np.flatnonzero(~cold)
         step = max(1, BLOCK_CELLS // len(baselines))
@@ -57,11 +56,6 @@ class RatingRanking:
         baselines = np.full(len(self.item_baselines), -np.inf)
         baselines[items] = self.item_baselines[items]
         return baselines
-
-
-def _pattern(rows: Rows) -> sp.csr_array:
-    # SciPy drops sums that come to zero; with all values true, none can.
-    return rows._replace(values=np.broadcast_to(np.True_, len(rows.indices))).to_csr()
 
 
 def _best_of_rows(scores: Doubles, n: int) -> tuple[Indices, Doubles]:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from .._base import charts, checks
+from .._base.printing import Printed, rate
 from .._base.runtime import running
-from ..evaluation.printing import Printed, rate
 from .base import as_ratings
 from .evaluation import ERROR_METRICS, RANKING_METRICS, HeldOut, RecommenderEvaluation, title
 from .knn import ItemKNN, UserKNN

@@ -106,7 +106,8 @@ class LinearRegression(RegressorMixin, Regression):  # type: ignore[misc]
         correction = solve(leftover)
         coefficients = design.to_coefficients @ parameters + design.to_coefficients @ correction
         coefficients[0] += offset
-        if len(rows) < 10_000 and self.fit_intercept:  # a nearly exact fit shows the last digits
+        # A nearly exact fit shows the last digits, which undoing the centring has cost.
+        if self.fit_intercept and np.ptp(residuals[:100]) < 1e-4 * np.ptp(centred[:100]):
             fitted = kernels().project(
                 rows, np.zeros(rows.shape[1]), np.roll(coefficients, -1), job
             )
