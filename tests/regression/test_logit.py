@@ -181,3 +181,14 @@ def test_the_s_curve_holds_the_other_inputs_at_their_means(bank):
     assert model.plot("Family").lines[0].get_xdata()[[0, -1]].tolist() == [1, 4]
     assert (ax.get_xlabel(), model.plot("Family").get_xlabel()) == ("Income", "Family")
     plt.close("all")
+
+
+def test_many_inputs_end_at_the_optimum_and_are_still_checked_for_separation():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 160))
+    y = X[:, 0] + rng.logistic(size=2000) > 0
+    theirs = sm.Logit(y, sm.add_constant(X)).fit(disp=0, tol=1e-12)
+    table = nk.LogisticRegression().fit(X, y).summary().table
+    np.testing.assert_allclose(table.iloc[:, :2], np.c_[theirs.params, theirs.bse], 1e-6, 1e-9)
+    with pytest.raises(ValueError, match="by 'x160', so"):
+        nk.LogisticRegression().fit(np.c_[X, y & (X[:, 1] > 2)], y)

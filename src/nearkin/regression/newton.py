@@ -1,11 +1,11 @@
 """The logit's likelihood, maximised by Newton's method."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
+from scipy import linalg, optimize
 
 from .._kernels.protocol import Doubles
 from .design import Design
@@ -45,8 +45,10 @@ class Likelihood(NamedTuple):
         return self.of_margins(margins) - float(parameters @ self.penalty @ parameters) / 2
 
     def start(self) -> Doubles:
-        """The optimum of a sample, where the rows are so many that it is near theirs."""
+        """Near the optimum, where that costs less than Newton's steps: as a rule, a sample's."""
         count, size = len(self.signs), len(self.penalty)
+        if 150 < size < count / 10:
+            return self._without_hessians()
         sample = slice(None, None, _STRIDE)
         rarer = min(np.count_nonzero(self.signs[sample] == sign) for sign in (-1, 1))
         if rarer < max(500, 10 * size):
@@ -57,6 +59,27 @@ class Likelihood(NamedTuple):
             self.design.of_rows(sample), self.signs[sample], self.weights[sample], penalty
         )
         return smaller.maximise(np.zeros(size), 0.03, 15).parameters
+
+    def _without_hessians(self) -> Doubles:
+        """By L-BFGS, in coordinates where the terms are orthonormal; zeros if that is slow."""
+        factor, failed = linalg.lapack.dpotrf(self.design.gram / 8 + self.penalty)
+        zeros, most = np.zeros(len(factor)), 30
+        if failed:
+            return zeros
+
+        def solve(values: Doubles, transposed: bool = False) -> Doubles:
+            return np.asarray(linalg.lapack.dtrtrs(factor, values, trans=int(transposed))[0])
+
+        def loss(point: Doubles) -> tuple[float, Doubles]:
+            parameters = solve(point)
+            margins = self.signs * self.design.values(parameters)
+            score = self.design.products(self.weights * self.signs * _misses(margins))
+            return -self.value(parameters, margins), solve(self.penalty @ parameters - score, True)
+
+        flat = 1e-7 * np.sqrt(self.weights.sum()) / len(factor)
+        limits: Any = {"maxfun": most, "ftol": 0, "gtol": flat}
+        found = optimize.minimize(loss, zeros, jac=True, method="L-BFGS-B", options=limits)
+        return solve(found.x) if found.nfev <= most else zeros
 
     def maximise(
         self,
@@ -70,13 +93,10 @@ class Likelihood(NamedTuple):
         Given `lack_rank`, which says whether some rows leave a direction free, it raises Separated.
         """
         margins = self.signs * self.design.values(parameters)
-        signed_weights, step = self.signs * self.weights, parameters
         for steps in range(1, most_steps + 1):
-            with np.errstate(over="ignore"):
-                misses = 1 / (1 + np.exp(margins))
-            information, score = self.design.sums(
-                self.weights * misses * (1 - misses), signed_weights * misses
-            )
+            misses = _misses(margins)
+            weighted = self.weights * misses
+            information, score = self.design.sums(weighted * (1 - misses), weighted * self.signs)
             information += self.penalty
             factor, is_flat = linalg.lapack.dpotrf(information)
             if is_flat:  # which proves nothing yet: a long step may have overshot
@@ -115,3 +135,9 @@ class Likelihood(NamedTuple):
                 "lower C, or fit without a penalty to have them named"
             )
         return Optimum(parameters, margins, factor, most_steps, False)
+
+
+def _misses(margins: Doubles) -> Doubles:
+    """Each row's probability of the other class."""
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(margins)))

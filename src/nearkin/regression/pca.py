@@ -199,6 +199,13 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NumericModel):  # t
         # Near the ends of its range, float32 would overflow on the way to a score that it can hold.
         is_safe = 1e-25 < np.abs(weights).max() < 1e25 and np.abs(self.mean_).max() < 1e25
         origin = self.mean_.astype(rows.dtype if is_safe else np.float64)
+        spreads = np.sqrt(self.explained_variance_[chosen]) * gains[chosen]
+        if is_safe and (np.abs(self.mean_) @ np.abs(weights) < 4 * spreads).all():
+            # So near 0, centring afterwards loses no digit.
+            plain: Reals = rows @ weights.astype(rows.dtype)
+            plain -= (self.mean_ @ weights).astype(rows.dtype)
+            refuse_overflow(plain, "its scores")
+            return plain
         offset = ((origin - self.mean_) @ weights).astype(origin.dtype)  # what rounding took
         weights = np.ascontiguousarray(weights, origin.dtype)
         scores: Reals = np.empty((len(rows), weights.shape[1]), rows.dtype)
