@@ -20,9 +20,9 @@ from .networks.models import MLPClassifier as MLPClassifier
 from .networks.models import MLPRegressor as MLPRegressor
 from .networks.perceptron import Perceptron as Perceptron
 from .networks.som import SelfOrganizingMap as SelfOrganizingMap
-from .preparation.splitting import split as split
 from .preparation.merger import CategoryMerger as CategoryMerger
 from .preparation.preprocessor import Preprocessor as Preprocessor
+from .preparation.splitting import split as split
 from .recommenders.ease import EASE as EASE
 from .recommenders.evaluation import evaluate_recommender as evaluate_recommender
 from .recommenders.knn import ItemKNN as ItemKNN
