@@ -117,7 +117,7 @@ GAP = np.where(LINE == 105, np.nan, LINE)
         (lambda: CLASSIFIER.fit(X, list(Enum("Kind", "a b"))), "cannot be sorted"),
         (lambda: REGRESSOR.fit(X, np.ma.array([1, 2], mask=[0, 1])), "y has NaN in row 1"),
         (lambda: REGRESSOR.fit(X, ["a", "b"]), "y needs a number in row 0"),
-        (lambda: REGRESSOR.fit(FRAME.assign(b=[1, "x"]), [1, 2]), "row 1, column 'b'"),
+        (lambda: nk.pairwise_distances(FRAME.assign(b=[1, "x"])), "row 1, column 'b'"),
         (lambda: REGRESSOR.fit(FRAME.assign(b=[1, pd.NA]), [1, 2]), "row 1, column 'b'"),
         (lambda: nk.KNeighborsRegressor(1).fit(X, X).set_params(weights="d").predict(X), "one of"),
         (lambda: nk.pairwise_distances([[1, 10**400]]), "row 0, column 1"),

@@ -136,7 +136,7 @@ def test_the_callers_rows_may_change_after_the_fit(algorithm):
             lambda model: model.fit(FRAME.assign(c=pd.array([None] * 300, "Int64"))),
             "NaN in row 0, column 'c'",
         ),
-        (lambda model: model.fit(FRAME.assign(c="x")), "column 'c' of X is String"),
+        (lambda _: nk.pairwise_distances(FRAME.assign(c="x")), "column 'c' of X is String"),
         (lambda model: model.fit(X).kneighbors(X[:, :3]), "X has 3 features, .* expecting 4"),
         (
             lambda model: model.kneighbors(FRAME.rename(columns={"a": "z"})),

@@ -13,7 +13,7 @@ from .._kernels import kernels
 from .._kernels.protocol import Reals
 from .arrays import as_array
 from .caching import cached_property
-from .dense import as_one_block, column_names, largest_magnitude
+from .dense import as_narwhals, as_one_block, column_names, largest_magnitude
 from .runtime import job_for_cells
 from .storage import Arrays
 
@@ -213,10 +213,7 @@ def _read(table: Any, names: list[str], nominal: list[bool]) -> Iterator[_Column
     elif hasattr(table, "iloc"):  # Narwhals would guess what an object column holds
         columns = map(_from_pandas, (series for _, series in table.items()), names, nominal)
     else:
-        import narwhals as nw
-
-        frame = nw.from_native(table, eager_only=True)
-        columns = map(from_narwhals, frame.iter_columns(), names, nominal)
+        columns = map(from_narwhals, as_narwhals(table).iter_columns(), names, nominal)
     for column, name in zip(columns, names, strict=True):
         if column.labels is not None and column.labels.dtype.kind == "f":
             _refuse_infinity(column.numbers()[:, None], [name])

@@ -60,16 +60,43 @@ def as_table(X: Any, name: str = "X") -> Any:
     return X
 
 
+def holds_only_numbers(table: Any) -> bool:
+    """By the types of its columns. One of objects may hold numbers too."""
+    if isinstance(table, np.ndarray):
+        return table.dtype.kind in "biuf"
+    if hasattr(table, "iloc"):
+        return all(dtype.kind in "biuf" for dtype in set(table.dtypes.tolist()))
+    return all(dtype.is_numeric() for dtype in as_narwhals(table).schema.values())
+
+
+def take_columns(table: Any, places: NDArray[np.intp] | None) -> Any:
+    """A table of the same kind. None takes all."""
+    if places is None:
+        return table
+    if isinstance(table, np.ndarray):
+        return table[:, places]
+    if hasattr(table, "iloc"):
+        return table.iloc[:, places]
+    return as_narwhals(table)[:, places.tolist()].to_native()
+
+
+def as_narwhals(frame: Any) -> Any:
+    import narwhals as nw
+
+    if type(frame).__name__ == "RecordBatch":  # of Arrow's types, Narwhals takes only tables
+        frame = sys.modules["pyarrow"].table(frame)
+    return nw.from_native(frame, eager_only=True)
+
+
 def as_matrix(table: Any, name: str = "X", used: NDArray[np.intp] | None = None) -> Matrix:
     """The `used` columns of what `as_table` gave; the others may hold anything.
 
     float32 stays float32, and all else becomes float64.
     """
     labels = None if isinstance(table, np.ndarray) else column_names(table)
+    values = take_columns(table, used)
     if labels is not None:
-        values = as_array(_from_frame(table, name, used), name)
-    else:
-        values = table if used is None else table[:, used]
+        values = as_array(_from_frame(values, name), name)
     if values.dtype.kind in "cmM":
         kind = "Complex" if values.dtype.kind == "c" else "Date and time"
         raise ValueError(f"{kind} data not supported: {name} must hold real numbers")
@@ -133,15 +160,12 @@ def as_one_block(frame: Any) -> NDArray[Any] | None:
     return block
 
 
-def _from_frame(table: Any, name: str, used: NDArray[np.intp] | None) -> NDArray[Any]:
-    if used is None and (block := as_one_block(table)) is not None:
+def _from_frame(table: Any, name: str) -> NDArray[Any]:
+    if (block := as_one_block(table)) is not None:
         return block
     import narwhals as nw
 
-    if type(table).__name__ == "RecordBatch":  # of Arrow's types, Narwhals takes only tables
-        table = sys.modules["pyarrow"].table(table)
-    frame = nw.from_native(table, eager_only=True)
-    frame = frame if used is None else frame[:, used.tolist()]
+    frame = as_narwhals(table)
     for column, dtype in frame.schema.items():
         if dtype == nw.Unknown and hasattr(frame.get_column(column).to_native(), "sparse"):
             continue  # pandas' sparse columns, as get_dummies can make them

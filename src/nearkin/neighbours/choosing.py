@@ -14,14 +14,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, indexable
 
 from .._base import charts, checks
-from .._base.dense import as_table, column_names
+from .._base.dense import as_table
 from .._base.folds import folds
 from .._base.targets import as_classes, as_numbers
 from .._kernels.protocol import Doubles
 from . import voting
 from .counts import sorted_counts
 from .models import Predictor
-from .space import Space
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -122,8 +121,7 @@ def _folds(estimator: Any, X: Any, y: Any, cv: Any, validation: Any, groups: Any
         (X,) = indexable(X)  # its first step may want text or a sparse matrix
     else:
         X = as_table(X)
-        names, columns = column_names(X), X.shape[1]
-        Space.of(estimator.metric, estimator.p, estimator.feature_weights, names, columns).points(X)
+        estimator._space_of(X).points(X)
     strata: NDArray[Any]
     if is_classifier(estimator):
         classes, strata = as_classes(y, _length(X))

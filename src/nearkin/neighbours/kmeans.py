@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from .._base import charts, checks
+from .._base.columns import names_of
 from .._base.dense import as_matrix, as_table, column_names
 from .._base.estimator import Estimator, as_sample_weight
 from .._base.runtime import running, thread_count
@@ -44,6 +45,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         max_iter: The most rounds of each.
         tol: Stop once the centres' squared moves sum to this share of the columns' mean variance.
         random_state: Seeds the starts.
+        nominal: Numeric columns that hold codes. They, and text, become a dummy for each category.
         n_jobs: Threads. No result depends on it.
 
     Attributes:
@@ -60,6 +62,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         max_iter: int = 300,
         tol: float = 1e-4,
         random_state: Any = None,
+        nominal: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -68,6 +71,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.nominal = nominal
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -75,7 +79,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         max_iter = checks.whole_number("max_iter", self.max_iter)
         checks.non_negative("tol", self.tol)
         with self._fitting(X) as (draft, table), running("Clustering", self.n_jobs) as job:
-            rows = squarable_points(table)
+            space = draft._space = _EUCLIDEAN.with_dummies(table, self.nominal)
+            rows = squarable_points(table, space=space)
             weights = as_sample_weight(sample_weight, len(rows))
             if k > (counted := np.count_nonzero(weights)):
                 which = "rows" if counted == len(rows) else "rows whose sample_weight is not 0"
@@ -86,7 +91,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
             if names and column_names(table) not in (None, names):
                 raise ValueError(f"X has the columns {column_names(table)}, but init has {names}")
             tolerance = self.tol and self.tol * _mean_variance(rows, weights, job)
-            starts = self._starts(rows, weights, Job(job.threads))
+            starts = draft._starts(rows, weights, Job(job.threads))
             best = min(
                 (_lloyd(rows, weights, start, max_iter, tolerance, job) for start in starts),
                 key=lambda run: run.inertia,
@@ -128,7 +133,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         k, random = self.n_clusters, check_random_state(self.random_state)
         restarts = None if self.n_init == "auto" else checks.whole_number("n_init", self.n_init)
         if not (isinstance(self.init, str) or callable(self.init)):
-            centres = squarable_points(as_table(self.init, "init"), "init", may_be_tiny=True)
+            given = as_table(self.init, "init")  # rows like those of X, or centres
+            space = self._space if given.shape[1] == self.n_features_in_ else _EUCLIDEAN
+            centres = squarable_points(given, "init", may_be_tiny=True, space=space)
             if centres.shape != (k, rows.shape[1]):
                 raise ValueError(
                     f"init must have the shape {k, rows.shape[1]}, not {centres.shape}"
@@ -144,7 +151,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         )
 
     def _with_centres(self, X: Any) -> tuple[Reals, Reals]:
-        rows = squarable_points(self._as_fitted_table(X), may_be_tiny=True)
+        rows = squarable_points(self._as_fitted_table(X), may_be_tiny=True, space=self._space)
         dtype = np.result_type(rows, self.cluster_centers_)
         return rows.astype(dtype, copy=False), np.ascontiguousarray(self.cluster_centers_, dtype)
 
@@ -156,11 +163,24 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         return labels, _weighted_sum(squares, weights)
 
     @property
+    def input_names_(self) -> list[str]:
+        """What the centres' coordinates stand for: numeric columns, and dummies."""
+        self._check_fitted()
+        if self._space.dummies is not None:
+            return list(self._space.dummies.names)
+        return list(vars(self).get("feature_names_in_", names_of(self.cluster_centers_)))
+
+    @property
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
+    def _private_arrays(self) -> Arrays:
+        return self._space.dummy_arrays()
+
     def _restore(self, arrays: Arrays) -> None:
-        if as_matrix(as_table(self.cluster_centers_)).values.shape[1] != self.n_features_in_:
+        self._space = _EUCLIDEAN.with_saved_dummies(arrays, self.n_features_in_)
+        width = as_matrix(as_table(self.cluster_centers_)).values.shape[1]
+        if width != self._space.width(self.n_features_in_):
             raise ValueError("its centres do not have the columns that it states")
 
     def __sklearn_tags__(self) -> Any:
@@ -187,10 +207,12 @@ class Elbow:
         return f"{self.table.to_string(index=False)}\nelbow at k = {self.best_k}"
 
 
-def squarable_points(table: Any, name: str = "X", may_be_tiny: bool = False) -> Reals:
+def squarable_points(
+    table: Any, name: str = "X", may_be_tiny: bool = False, space: Space = _EUCLIDEAN
+) -> Reals:
     """The table's rows, in a type in which their squared distances neither overflow nor vanish."""
-    values, largest = _EUCLIDEAN.points(table, name)
-    if not _EUCLIDEAN.moderate(max(largest, 1) if may_be_tiny else largest, 1e130):
+    values, largest = space.points(table, name)
+    if not space.moderate(max(largest, 1) if may_be_tiny else largest, 1e130):
         raise ValueError(f"{name}'s values, of size {largest:g}, cannot be squared: rescale them")
     return values
 

@@ -25,6 +25,7 @@ class _Neighbours(Estimator):
     metric: str
     p: float
     feature_weights: Any
+    nominal: Any
     n_jobs: int | None
 
     def kneighbors(
@@ -57,11 +58,15 @@ class _Neighbours(Estimator):
         with running("Finding neighbours", self.n_jobs) as job:
             return index.search(queries, k, job)
 
+    def _space_of(self, table: Any) -> Space:
+        names, columns = column_names(table), table.shape[1]
+        space = Space.of(self.metric, self.p, self.feature_weights, names, columns)
+        return space.with_dummies(table, self.nominal)
+
     def _fit_rows(self, table: Any) -> None:
         checks.whole_number("n_neighbors", self.n_neighbors)
         checks.one_of("algorithm", self.algorithm, ALGORITHMS)
-        names = column_names(table)
-        space = Space.of(self.metric, self.p, self.feature_weights, names, self.n_features_in_)
+        space = self._space_of(table)
         with running("Arranging rows", self.n_jobs) as job:
             self._index = Index(space.points(table).values, space, self.algorithm, job)
         self.n_samples_fit_ = self._index.size
@@ -73,6 +78,7 @@ class _Neighbours(Estimator):
             "points": self._index.points(),
             "metric": np.array([space.cosine, space.p]),
             "column weights": space.all_weights(self.n_features_in_),
+            **space.dummy_arrays(),
         }
 
     def _restore(self, arrays: Arrays) -> None:
@@ -80,9 +86,9 @@ class _Neighbours(Estimator):
         cosine, p = arrays["metric"].tolist()
         metric = "cosine" if cosine else "minkowski"
         space = Space.of(metric, p, arrays["column weights"], None, self.n_features_in_)
+        space = space.with_saved_dummies(arrays, self.n_features_in_)
         points = as_matrix(as_table(arrays["points"])).values
-        columns = self.n_features_in_ if space.used is None else len(space.used)
-        if points.shape != (self.n_samples_fit_, columns):
+        if points.shape != (self.n_samples_fit_, space.width(self.n_features_in_)):
             raise ValueError("its rows do not have the shape that it states")
         self._index = Index(points, space, self.algorithm, Job(thread_count(self.n_jobs)))
 
@@ -100,6 +106,7 @@ class NearestNeighbors(_Neighbours):
         algorithm: "auto" chooses from the data. "kd_tree", "screened" and "plain" force a method,
             and "brute" is either scan. All give the same answer.
         metric, p, feature_weights: As in `pairwise_distances`.
+        nominal: Numeric columns that hold codes. They, and text, become a dummy for each category.
         n_jobs: Threads. No result depends on it.
     """
 
@@ -111,6 +118,7 @@ class NearestNeighbors(_Neighbours):
         metric: str = "minkowski",
         p: float = 2,
         feature_weights: Any = None,
+        nominal: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -118,6 +126,7 @@ class NearestNeighbors(_Neighbours):
         self.metric = metric
         self.p = p
         self.feature_weights = feature_weights
+        self.nominal = nominal
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -141,6 +150,7 @@ class Predictor(_Neighbours):
         metric: str = "minkowski",
         p: float = 2,
         feature_weights: Any = None,
+        nominal: Any = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -149,6 +159,7 @@ class Predictor(_Neighbours):
         self.metric = metric
         self.p = p
         self.feature_weights = feature_weights
+        self.nominal = nominal
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -191,7 +202,7 @@ class KNeighborsClassifier(ClassifierMixin, Predictor):  # type: ignore[misc]
 
     Args:
         weights: Votes are "uniform", by inverse "distance", or by a function of the distances.
-        n_neighbors, algorithm, metric, p, feature_weights, n_jobs: As in `NearestNeighbors`.
+        n_neighbors and the rest: As in `NearestNeighbors`.
     """
 
     def predict_proba(self, X: Any) -> Doubles:

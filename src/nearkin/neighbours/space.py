@@ -1,14 +1,17 @@
 """A metric as the user names it, and the points on which the kernels compute it."""
 
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base import checks
-from .._base.dense import Matrix, as_matrix
+from .._base.columns import Columns, names_of, places_of
+from .._base.dense import Matrix, as_matrix, holds_only_numbers, take_columns
+from .._base.inputs import Inputs
+from .._base.storage import Arrays
 from .._kernels.protocol import Doubles, Minkowski, Reals
 
 _POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1, "chebyshev": np.inf}
@@ -23,6 +26,7 @@ class Space:
     p: float
     used: NDArray[np.intp] | None  # the columns that have weight, unless all do
     weights: Doubles | None  # of those
+    dummies: Inputs | None = None  # if some of those are nominal
 
     @classmethod
     def of(cls, metric: str, p: float, feature_weights: Any, names: Any, columns: int) -> Self:
@@ -42,6 +46,33 @@ class Space:
             None if all_one else weights[used],
         )
 
+    def with_dummies(self, table: Any, nominal: Any) -> Self:
+        """For a table whose text and category columns, and those in `nominal`, become dummies."""
+        if nominal is None and holds_only_numbers(table):
+            return self
+        names = names_of(table)
+        used = range(len(names)) if self.used is None else self.used
+        declared = np.flatnonzero(np.isin(used, places_of("nominal", nominal, names))).tolist()
+        columns, _ = Columns.fit(take_columns(table, self.used), declared, [names[c] for c in used])
+        return self if columns.all_numeric else replace(self, dummies=Inputs(columns))
+
+    def dummy_arrays(self) -> Arrays:
+        return {} if self.dummies is None else self.dummies.columns.to_arrays()
+
+    def with_saved_dummies(self, arrays: Arrays, columns: int) -> Self:
+        if "columns.names" not in arrays:
+            return self
+        saved = Columns.from_arrays(arrays)
+        if len(saved.names) != self.width(columns):
+            raise ValueError("its columns do not match their number")
+        return replace(self, dummies=Inputs(saved))
+
+    def width(self, columns: int) -> int:
+        """Of the points of a table with so many columns."""
+        if self.dummies is not None:
+            return len(self.dummies.sources)
+        return columns if self.used is None else len(self.used)
+
     def all_weights(self, columns: int) -> Doubles:
         weights = np.zeros(columns)
         used = slice(None) if self.used is None else self.used
@@ -50,11 +81,21 @@ class Space:
 
     @property
     def minkowski(self) -> Minkowski:
-        return Minkowski(self.p, None if self.cosine else self.weights)
+        return Minkowski(self.p, None if self.cosine else self._point_weights)
+
+    @property
+    def _point_weights(self) -> Doubles | None:
+        """Each dummy has the weight of its column."""
+        if self.weights is None or self.dummies is None:
+            return self.weights
+        return self.weights[self.dummies.sources]
 
     def points(self, table: Any, name: str = "X") -> Matrix:
         """The table's points: in float64 where squares of float32 could overflow or vanish."""
-        values, largest = as_matrix(table, name, self.used)
+        if self.dummies is None:
+            values, largest = as_matrix(table, name, self.used)
+        else:
+            values, largest = as_matrix(self.dummies.encode(take_columns(table, self.used)), name)
         if largest > LARGEST:
             raise ValueError(f"{name} has a value of size {largest:g}; the limit is {LARGEST:g}")
         if self.cosine:
@@ -74,7 +115,8 @@ class Space:
     def _unit_vectors(self, values: Reals) -> Reals:
         """A row of zeros stays zero, so lies at a Euclidean distance of 1 from all other rows."""
         units = np.empty_like(values)
-        scales = None if self.weights is None else np.sqrt(self.weights / self.weights.max())
+        weights = self._point_weights
+        scales = None if weights is None else np.sqrt(weights / weights.max())
         step = 1 + (1 << 15) // values.shape[1]
         for begin in range(0, len(values), step):
             block = values[begin : begin + step].astype(np.float64)

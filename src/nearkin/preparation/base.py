@@ -1,6 +1,5 @@
 """What the transformers of tables share: finding the fit's columns again, and naming results."""
 
-import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,7 +11,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from .._base import checks
 from .._base.columns import from_narwhals, names_of, places_of
-from .._base.dense import as_table
+from .._base.dense import as_narwhals, as_table
 from .._base.estimator import Estimator
 from .._base.storage import Arrays
 
@@ -144,11 +143,7 @@ def _find(wanted: list[str], names: list[str]) -> list[int]:
 def _as_pandas(frame: Any, places: list[int], names: list[str]) -> pd.DataFrame:
     if isinstance(frame, pd.DataFrame):
         return frame.iloc[:, places].set_axis(names, axis=1)
-    import narwhals as nw
-
-    if type(frame).__name__ == "RecordBatch":  # of Arrow's types, Narwhals takes only tables
-        frame = sys.modules["pyarrow"].table(frame)
-    columns = nw.from_native(frame, eager_only=True)[:, places].iter_columns()
+    columns = as_narwhals(frame)[:, places].iter_columns()
     return pd.DataFrame(dict(zip(names, map(_cells, columns, names), strict=True)))
 
 
