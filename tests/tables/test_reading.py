@@ -209,3 +209,39 @@ def test_public_files_equal_what_pandas_reads(real_data, name, separator):
     assert_frame_equal(
         nk.read_table(real_data / name), pd.read_csv(real_data / name, sep=separator)
     )
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "expected"),
+    [
+        ([4.125, "3,5", 2], {}, [4.125, 3.5, 2]),
+        ([4.125, "3,5", "2.5"], {}, [4.125, 3.5, 2.5]),
+        ([4.125, "3,5", "1.250"], {}, [4.125, 3.5, 1250]),
+        ([1.125, 2.375, 1e-7], {"decimal": ","}, [1.125, 2.375, 1e-7]),
+        ([1.125, "2,375", 3], {"decimal": "."}, [1.125, 2375, 3]),
+    ],
+)
+def test_a_numeric_cell_keeps_its_value(tmp_path, cells, options, expected):
+    book = openpyxl.Workbook()
+    book.active.append(["user", "item", "rating", "other"])
+    for user, cell in enumerate(cells):
+        book.active.append([user, "a", cell, 7.125])
+    book.save(tmp_path / "book.xlsx")
+    frame = nk.read_table(tmp_path / "book.xlsx", **options)
+    assert frame["rating"].tolist() == expected
+    assert frame["other"].tolist() == [7.125] * 3
+    assert nk.Ratings.read(tmp_path / "book.xlsx", **options).matrix.data.tolist() == expected
+
+
+@pytest.mark.parametrize("separator", ["\t", ";", ",", "|"])
+@pytest.mark.parametrize("rows", [1, 3])
+def test_points_group_thousands_beside_decimal_commas(read, separator, rows):
+    lines = ["amount_rate", '1.250_"3,5"', '12.500_"4,25"', '950_"2,75"'][: 1 + rows]
+    frame = read("\n".join(lines).replace("_", separator))
+    assert frame.to_numpy().tolist() == [[1250, 3.5], [12500, 4.25], [950, 2.75]][:rows]
+
+
+def test_the_index_of_a_parquet_file_is_no_column(tmp_path):
+    frame = pd.DataFrame({"a": [1, 2, 3]}, index=[7, 0, 2])
+    frame.to_parquet(tmp_path / "table.parquet")
+    assert_frame_equal(nk.read_table(tmp_path / "table.parquet"), frame)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .database import Cells, Database, exact_path, stripped
 from .layout import NameTest, find_layout, find_separator, is_one_column, mostly_numbers
-from .spellings import mark_shown, read_numbers, read_times
+from .spellings import Marks, marks_needed, read_numbers, read_times
 from .table import SAMPLE_ROWS, FileTable, Labels
 
 _HEAD_CHARACTERS = 1 << 13
@@ -64,8 +64,6 @@ class DelimitedTable(FileTable):
         self._separator = find_separator("".join(head))
         if is_name is None and is_one_column(head, self._separator):
             self._separator = _NO_SEPARATOR
-        # Spreadsheets part cells with semicolons in the countries that write 1.234,5.
-        self._european = self._separator == ";"
         records = list(itertools.islice(self._records(_reading_on(head, text)), SAMPLE_ROWS))
         rows = [record.cells for record in records]
         self.names, start = find_layout(rows, is_name, header) if rows else ([], 0)
@@ -99,13 +97,11 @@ class DelimitedTable(FileTable):
         return self._cells(column).labels(typed=False)
 
     def columns(self, text: Collection[int]) -> list[Any]:
-        from .inference import Marks, typed_columns
+        from .inference import typed_columns
 
         every = range(len(self.names))
         self.prepare(every)
-        samples = (self.sample(column) for column in every if column not in text)
-        shown = mark_shown({cell for cells in samples if mostly_numbers(cells) for cell in cells})
-        marks = Marks(self._decimal, shown, self._european)
+        marks = self._marks(column for column in every if column not in text)
         return typed_columns(self._database, self.names, text, marks, self.place)
 
     def release(self) -> None:
@@ -120,7 +116,16 @@ class DelimitedTable(FileTable):
         return f"{self._source}, sheet {self._sheet!r}, row {number}"
 
     def _numbers(self, column: int) -> NDArray[np.float64]:
-        return read_numbers(self._cells(column), self._decimal, points_may_group=self._european)
+        # The other columns are mostly ids, whose marks may raise a doubt but cannot settle it.
+        marks = self._marks(range(len(self.names)))._replace(shown=None)
+        return read_numbers(self._cells(column), marks)
+
+    def _marks(self, columns: Iterable[int]) -> Marks:
+        samples = filter(mostly_numbers, map(self.sample, columns))
+        needed = marks_needed({cell for cells in samples for cell in cells})
+        # Spreadsheets part cells with semicolons in the countries that write 1.234,5.
+        european = self._separator == ";" or needed == {","}
+        return Marks(self._decimal, needed.pop() if len(needed) == 1 else None, european)
 
     def _times(self, column: int) -> NDArray[Any]:
         return read_times(self._cells(column))

@@ -66,7 +66,7 @@ def open_table(
         if magic.startswith(_WORKBOOKS):
             from .workbook import sheet_as_text
 
-            sheet, text = sheet_as_text(path, sheet)
+            sheet, text, decimal = sheet_as_text(path, sheet, decimal)
         else:
             sheet = None
             text = stack.enter_context(open_text(path, encoding))

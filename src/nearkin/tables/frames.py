@@ -72,9 +72,9 @@ class FrameTable(Table):
         labels = self.labels(column)
         if labels.values.dtype.kind in "biuf" or self.is_boolean(column):
             return np.append(labels.values.astype(float), np.nan).take(labels.codes)
-        from .spellings import read_numbers
+        from .spellings import Marks, read_numbers
 
-        return _read_as_text(labels, read_numbers)
+        return _read_as_text(labels, lambda cells: read_numbers(cells, Marks()))
 
     def _times(self, column: int) -> NDArray[Any]:
         series = self._series(column)

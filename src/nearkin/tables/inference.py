@@ -15,7 +15,7 @@ from .._base import checks
 from .arrays import fetch_columns, for_pandas
 from .database import Cells, Database
 from .layout import DATE, MISSING
-from .spellings import MISCAST, is_number, read_dates, read_numbers
+from .spellings import MISCAST, Marks, is_number, read_dates, read_numbers
 from .table import CellError
 
 _UNITS = "$€£¥₹%"
@@ -36,14 +36,6 @@ class _Kind(IntFlag):
     BOOLEAN = auto()
     WORD = auto()
     OTHER = auto()  # perhaps a code, a date, or a number with separators or a unit
-
-
-class Marks(NamedTuple):
-    """What is known of a table's decimal mark."""
-
-    given: str | None
-    shown: str | None  # by the first rows, in any column
-    points_may_group: bool
 
 
 def typed_columns(
@@ -150,9 +142,7 @@ class _Column(NamedTuple):
             integers = cells.fetch("coalesce(cell::BIGINT, 0)")
             return self._spread(np.ma.masked_array(integers, cells.fetch("cell IS NULL")))
         try:
-            numbers = read_numbers(
-                cells, marks.given, points_may_group=marks.points_may_group, if_in_doubt=marks.shown
-            )
+            numbers = read_numbers(cells, marks)
         except CellError as error:
             raise ValueError(f"{self._where(self._row_of(error))}: {error.problem}") from None
         if unit == "%":

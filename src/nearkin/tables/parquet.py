@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .database import Cells, Database, exact_path, stripped
-from .spellings import read_numbers, read_times
+from .spellings import Marks, read_numbers, read_times
 from .table import SAMPLE_ROWS, FileTable, Labels, label_numbers
 
 _SIGNED = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
@@ -81,7 +81,7 @@ class ParquetTable(FileTable):
             return self._cells(column).fetch()
         if kind in _INTEGERS or kind == "BOOLEAN":
             return self._cells(column).fetch("cell::DOUBLE")
-        return read_numbers(self._text(column), self._decimal)
+        return read_numbers(self._text(column), Marks(self._decimal))
 
     def _times(self, column: int) -> NDArray[Any]:
         cells, kind = self._cells(column), self._types[column]

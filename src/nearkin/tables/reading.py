@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,8 @@ import pandas as pd
 
 from .._base import checks
 from .files import open_table
+
+_PANDAS_INDEX = re.compile(r"__index_level_\d+__")  # which pandas adds to a Parquet file unasked
 
 
 def read_table(
@@ -44,7 +47,9 @@ def read_table(
                 f"{checks.listed(names)}"
             )
         columns: list[Any] = table.columns(text=set(map(names.index, as_text)))
-    return pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+    frame = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+    index = [name for name in names if _PANDAS_INDEX.fullmatch(name)]
+    return frame.set_index(index).rename_axis([None] * len(index)) if index else frame
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,12 +34,20 @@ def is_number(decimal: str | None) -> str:
     return f"coalesce({' OR '.join(tests)}, false)"
 
 
-def mark_shown(cells: Iterable[str]) -> str | None:
-    """The decimal mark that some of these cells need, unless others need the other."""
+def marks_needed(cells: Iterable[str]) -> set[str]:
+    """Each decimal mark without which one of these cells would be no number."""
     point, comma = (re.compile(number_pattern(mark)).fullmatch for mark in ".,")
-    readable = {(bool(point(cell)), bool(comma(cell))) for cell in cells if not cell.isdecimal()}
-    has_point, has_comma = (True, False) in readable, (False, True) in readable
-    return None if has_point == has_comma else "." if has_point else ","
+    marked = (cell for cell in cells if "." in cell or "," in cell)
+    readable = {(bool(point(cell)), bool(comma(cell))) for cell in marked}
+    return {"." if by_point else "," for by_point, by_comma in readable if by_point != by_comma}
+
+
+class Marks(NamedTuple):
+    """What is known of a table's decimal mark."""
+
+    given: str | None = None
+    shown: str | None = None  # by the first rows, in any column
+    points_may_group: bool = False
 
 
 def _number_with(decimal: str) -> str:
@@ -48,19 +56,14 @@ def _number_with(decimal: str) -> str:
     return f"CASE WHEN {is_number(decimal)} THEN try_cast({plain} AS DOUBLE) END"
 
 
-def read_numbers(
-    cells: Cells,
-    decimal: str | None = None,
-    *,
-    points_may_group: bool = False,
-    if_in_doubt: str | None = None,
-) -> NDArray[np.float64]:
+def read_numbers(cells: Cells, marks: Marks) -> NDArray[np.float64]:
     """Text as float64, with NaN for blanks.
 
-    Without `decimal`, cells such as 4,5 settle how to read those such as 1,234. Where no comma
+    Where no mark is given, cells such as 4,5 settle how to read those such as 1,234. Where no comma
     occurs, 1.234 has a decimal point, unless `points_may_group`. What the column leaves open is an
-    error, or is read with the mark `if_in_doubt`.
+    error, or is read with the mark that other columns show.
     """
+    decimal, shown, points_may_group = marks
     point, comma = _number_with("."), _number_with(",")
     marked = "(contains(cell, '.') OR contains(cell, ','))"
     only_point = f"{marked} AND {comma} IS NULL AND {point} IS NOT NULL"
@@ -76,8 +79,8 @@ def read_numbers(
         two_values = f"{marked} AND {point} <> {comma}"
         in_doubt = points_may_group or cells.any("contains(cell, ',')")
         if in_doubt and has_point == has_comma and cells.any(two_values):
-            if if_in_doubt and not has_point:
-                return read_numbers(cells, if_in_doubt)
+            if shown and not has_point:
+                return read_numbers(cells, Marks(shown))
             row, cell = cells.first(two_values)
             raise CellError(
                 row,

@@ -6,9 +6,13 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
 
+from .spellings import marks_needed
 
-def sheet_as_text(path: Path, sheet: str | None) -> tuple[str, io.StringIO]:
-    """The name and the text of the given sheet, or of the first that is more than notes."""
+
+def sheet_as_text(
+    path: Path, sheet: str | None, decimal: str | None
+) -> tuple[str, io.StringIO, str | None]:
+    """The given sheet, or the first that is more than notes: its name, text and decimal mark."""
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             names = workbook.sheet_names
@@ -29,11 +33,20 @@ def sheet_as_text(path: Path, sheet: str | None) -> tuple[str, io.StringIO]:
     left = table.start[1] if table.start else 0
     text = io.StringIO(newline=None)
     writer = csv.writer(text, delimiter="\t", quoting=csv.QUOTE_ALL, lineterminator="\n")
-    writer.writerows(map(_as_typed, row[left:]) for row in rows)
+    texts = {cell.strip() for row in rows for cell in row if isinstance(cell, str)}
+    marks = {decimal} if decimal else marks_needed(texts)
+    writer.writerows((_as_typed(cell, marks) for cell in row[left:]) for row in rows)
     text.seek(0)
-    return table.name, text
+    return table.name, text, "," if marks == {","} else decimal
 
 
-def _as_typed(cell: object) -> object:
-    # A workbook stores every number as a float.
-    return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e18 else cell
+def _as_typed(cell: object, marks: set[str]) -> object:
+    """A number is spelt so that it keeps its value beside those typed as text with these marks."""
+    if not isinstance(cell, float):
+        return cell
+    if cell.is_integer() and abs(cell) < 1e18:  # A workbook stores every number as a float.
+        return int(cell)
+    spelling = repr(cell)
+    if marks == {","}:
+        return spelling.replace(".", ",")
+    return spelling + "0" if "," in marks and spelling[-4:-3] == "." else spelling
