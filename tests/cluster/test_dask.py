@@ -108,9 +108,75 @@ def test_unclear_times_matter_only_where_ratings_conflict(client, times, problem
     frame = LOG.assign(**times)
     model = nk.distributed.fit(nk.ItemKNN(7), spread(frame))
     assert_top(dense(model.similarity_), similarity(X.T, shrinkage=10), 7, 1e-12)
-    rivals = pd.concat([frame, frame[:1].assign(rating=9)], ignore_index=True)
+    twice = pd.concat([frame, frame[:1].assign(rating=9)], ignore_index=True)
     with pytest.raises(ValueError, match=f"different ratings.*{problem}"):
-        nk.distributed.fit(nk.ItemKNN(), spread(rivals))
+        nk.distributed.fit(nk.ItemKNN(), spread(twice))
+
+
+def rivals(times, ratings=(1, 2, 3, 4)):
+    """In two partitions, of which the first holds two ratings of one pair."""
+    return pd.DataFrame(
+        {"user": [1, 1, 2, 2], "item": [7, 7, 7, 8], "rating": ratings, "time": times}
+    )
+
+
+@pytest.mark.parametrize("kind", ["string", "category"])
+@pytest.mark.parametrize("time", ["time", None])
+@pytest.mark.parametrize(
+    ("telling", "later"), [("13/02/2024", 1), ("2/13/24 9:30 PM", 2)], ids=["day", "month"]
+)
+def test_one_partition_tells_the_others_the_order_of_dates(client, telling, later, time, kind):
+    frame = rivals(["01/02/2024", "02/01/2024", None, telling]).astype({"time": kind})
+    model = nk.distributed.fit(nk.ItemKNN(shrinkage=0), spread(frame, 2), time=time)
+    assert model.similarity_[0, 1] == pytest.approx(3 / np.hypot(later, 3))
+
+
+@pytest.mark.parametrize(
+    ("ratings", "values"),
+    [
+        (["1.250", "1.250", "4,5", "2"], (1250, 4.5)),
+        (["1,250", "1,250", "4,5", "2"], (1.25, 4.5)),
+        (["1,250", "1,250", "4.5", "2"], (1250, 4.5)),
+        (["1.250", "1.250", "4", "2"], (1.25, 4)),
+    ],
+    ids=str,
+)
+def test_one_partition_tells_the_others_the_decimal_mark(client, ratings, values):
+    model = nk.distributed.fit(nk.ItemKNN(shrinkage=0), spread(rivals(0, ratings), 2))
+    assert model.similarity_[0, 1] == pytest.approx(values[1] / np.hypot(*values))
+
+
+@pytest.mark.parametrize(
+    ("frame", "row"),
+    [
+        (rivals(["13/02/2024", "14/02/2024", "2024-01-01", "02/13/2024"]), 3),
+        (rivals(["01/01/2024", "01/02/2024", "03/04/2024", "2024-01-01"]), 1),
+        (rivals(["01/02/2024", "02/01/2024", "13/02/2024", "noon"]), 3),
+        (rivals(["2024-01-01", "2024-01-02", "17", "18"]), 2),
+        (rivals(range(4), ["2", "1.250", "4,5", "4.5"]), 1),
+    ],
+    ids=["both orders", "no order", "no date", "dates and numbers", "both marks"],
+)
+def test_text_that_one_machine_refuses_is_refused_alike(client, frame, row):
+    with pytest.raises(ValueError, match=f"row {row} ") as local:
+        nk.Ratings.from_frame(frame, time="time")
+    with pytest.raises(ValueError, match=f"partition {row // 2}, row {row % 2} ") as error:
+        nk.distributed.fit(nk.ItemKNN(), spread(frame, 2), time="time")
+    assert str(error.value).partition(", column")[2] == str(local.value).partition(", column")[2]
+
+
+def test_only_a_partition_that_lacks_a_clue_is_read_twice(client, tmp_path):
+    frame = rivals(["01/02/2024", "02/01/2024", "03/01/2024", "13/02/2024"])
+
+    def read(first):
+        with (tmp_path / str(first)).open("a") as tally:
+            tally.write("|")
+        return frame[first : first + 2]
+
+    parts = dd.from_map(read, [2, 0], meta=frame[:0])
+    nk.distributed.fit(nk.ItemKNN(), parts)
+    # The first is also sampled, to find the columns.
+    assert [(tmp_path / name).read_text() for name in "20"] == ["||", "||"]
 
 
 def test_an_empty_first_partition_does_not_hide_the_ratings(client):

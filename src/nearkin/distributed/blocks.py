@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from distributed import Client, get_client
 
-from ..recommenders.columns import Request
+from ..recommenders.columns import Request, Roles
 from ..tables.table import SAMPLE_ROWS
-from . import partitions
+from . import clues, partitions
 from .partitions import Census
 
 _FAN_IN = 8
@@ -41,14 +41,12 @@ class Blocks(NamedTuple):
 def as_blocks(
     frame: Any, request: Request, binary: bool, side: int, entries: int, least: int
 ) -> Blocks:
-    """The frame is read once. Only its distinct ids come to this process."""
+    """Only the frame's distinct ids, and a few cells, come to this process."""
     if not hasattr(frame, "to_delayed") or not hasattr(frame, "columns"):
         raise TypeError(f"expected a Dask DataFrame, not {type(frame).__name__}: use model.fit")
     cluster = client()
     names, roles = partitions.find_columns(_sample(frame), request, binary)
-    encode, needs_times = task(partitions.encode, 2), request.time is not None
-    parts = enumerate(frame[names].to_delayed())
-    coded = [tuple(encode(part, number, roles, needs_times)) for number, part in parts]
+    coded, held = _encoded(frame[names].to_delayed(), roles)
     censuses = [census for _, census in coded]
     while len(censuses) > 1:
         groups = (censuses[n : n + _FAN_IN] for n in range(0, len(censuses), _FAN_IN))
@@ -57,6 +55,9 @@ def as_blocks(
     # Later graphs name these tasks and not their futures, so whatever is lost can be made again.
     held = cluster.compute([whole, *(part for pair in coded for part in pair)])
     census = held[0].result()
+    # As on one machine, times that nobody asked for matter only where ratings conflict.
+    if problem := census.rating_problem or (request.time is not None and census.time_problem):
+        raise ValueError(problem)
 
     edges = partitions.cut(census, side, entries, least)
     deal = task(partitions.deal, len(edges) - 1)
@@ -66,6 +67,22 @@ def as_blocks(
         for block, (first, end) in enumerate(pairwise(edges))
     ]
     return Blocks(census, edges, rows, held, roles.rating is not None)
+
+
+def _encoded(parts: list[Any], roles: Roles) -> tuple[list[tuple[Any, Any]], list[Any]]:
+    """Each partition's cells and census, and futures that keep those which are already made.
+
+    A partition is read a second time only if it lacks a clue that another has.
+    """
+    cluster, encode = client(), task(partitions.encode, 3)
+    coded = [tuple(encode(part, number, roles, {})) for number, part in enumerate(parts)]
+    held = cluster.compute([output for outputs in coded for output in outputs])
+    found = cluster.gather(held[2::3])
+    known = clues.earliest(found)
+    for number, own in enumerate(found):
+        if len(own) < len(known):
+            coded[number] = tuple(encode(parts[number], number, roles, task(known, traverse=False)))
+    return [outputs[:2] for outputs in coded], held
 
 
 def _sample(frame: Any) -> Any:

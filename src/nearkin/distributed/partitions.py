@@ -1,6 +1,6 @@
 """A Dask frame's partitions as compact codes, and those regrouped into blocks of whole rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -15,6 +15,9 @@ from ..recommenders.columns import Request, Roles, find_roles
 from ..recommenders.ids import blank_rows, code_ids, sorted_ids
 from ..recommenders.tabular import blank_times, prefer_latest, read_times, repeats_of
 from ..tables.frames import FrameTable
+from ..tables.table import Labels
+from . import clues
+from .clues import Clue, Clues
 
 USERS, ITEMS = 0, 1
 
@@ -31,7 +34,8 @@ class Census(NamedTuple):
     items: Side
     dropped: int  # rows with a blank
     is_narrow: bool  # whether the ratings are float32
-    time_problem: str  # why times that nobody asked for cannot be read, if so
+    rating_problem: str  # why the ratings cannot be read, if so
+    time_problem: str
 
 
 class Cells(NamedTuple):
@@ -45,12 +49,49 @@ class Cells(NamedTuple):
 
 
 class Partition(FrameTable):
-    def __init__(self, frame: pd.DataFrame, number: int) -> None:
+    """Its numbers and times are read in the light of the `known` clues."""
+
+    def __init__(self, frame: pd.DataFrame, number: int, known: Clues) -> None:
         super().__init__(frame)
-        self._number = number
+        self._cells, self._number, self._known = frame, number, known
+        self._labels: dict[int, Labels] = {}
+        self._ahead: list[Clue] = []  # of first rows that were brought from elsewhere
 
     def place(self, row: int) -> str:
-        return f"partition {self._number}, row {row} (both counting from 0)"
+        own = row - len(self._ahead)
+        number, row = self._ahead[row][:2] if own < 0 else (self._number, own)
+        return f"partition {number}, row {row} (both counting from 0)"
+
+    def labels(self, column: int) -> Labels:
+        if column not in self._labels:  # finding clues and reading both need them
+            self._labels[column] = super().labels(column)
+        return self._labels[column]
+
+    def numbers(self, column: int) -> NDArray[Any]:
+        return self._read(column, FrameTable.numbers)
+
+    def times(self, column: int) -> NDArray[Any]:
+        return self._read(column, FrameTable.times)
+
+    def own_clues(self, roles: Roles) -> Clues:
+        tests = dict.fromkeys(roles.times, clues.OF_TIMES) | {roles.rating: clues.OF_NUMBERS}
+        return clues.earliest(
+            clues.find(self.labels(column), tests[column], self._number, column)
+            for column in tests
+            if column is not None and self._cells.dtypes.iloc[column].kind in "OU"
+        )
+
+    def _read(self, column: int, read: Callable[[FrameTable, int], NDArray[Any]]) -> NDArray[Any]:
+        ahead = sorted({clue for (place, _), clue in self._known.items() if place == column})
+        if not ahead:
+            return read(self, column)
+        cells = np.append(
+            np.array([clue.text for clue in ahead], object),
+            self._cells.iloc[:, column].to_numpy(object),
+        )
+        joined = Partition(pd.DataFrame({self.keys[column]: cells}, dtype=object), self._number, {})
+        joined._ahead = ahead
+        return read(joined, 0)[len(ahead) :]
 
 
 def find_columns(sample: pd.DataFrame, request: Request, binary: bool) -> tuple[list[Any], Roles]:
@@ -63,12 +104,19 @@ def find_columns(sample: pd.DataFrame, request: Request, binary: bool) -> tuple[
 
 
 def encode(
-    frame: pd.DataFrame, number: int, roles: Roles, needs_times: bool
-) -> tuple[Cells, Census]:
-    """One partition, with each id as its place among the partition's own."""
-    table = Partition(frame, number)
+    frame: pd.DataFrame, number: int, roles: Roles, known: Clues
+) -> tuple[Cells, Census, Clues]:
+    """One partition, with each id as its place among the partition's own.
+
+    A cell that cannot be read is only noted, since another partition may have the clue to it.
+    """
+    table = Partition(frame, number, known)
     labels = [table.labels(roles.user), table.labels(roles.item)]
-    values = np.ones(len(frame)) if roles.rating is None else table.numbers(roles.rating)
+    rating_problem = time_problem = ""
+    try:
+        values = np.ones(len(frame)) if roles.rating is None else table.numbers(roles.rating)
+    except ValueError as error:
+        values, rating_problem = np.ones(len(frame)), str(error)
     is_blank = blank_rows(labels[0]) | blank_rows(labels[1]) | np.isnan(values)
     dropped = int(is_blank.sum())
     kept = ~is_blank if dropped else slice(None)
@@ -78,18 +126,18 @@ def encode(
         ids, places = code_ids(own, kept, role) if dropped < len(frame) else (nothing, nothing)
         sides.append(Side(ids, np.bincount(places, minlength=len(ids))))
         codes.append(places)
-    values, problem = values[kept], ""
+    values = values[kept]
     try:
         times = read_times(table, roles.times) if len(frame) else None
-    except ValueError as error:  # as on one machine, it matters only where ratings conflict
-        if needs_times:
-            raise
-        times, problem = None, str(error)
+    except ValueError as error:
+        times, time_problem = None, str(error)
     with np.errstate(invalid="ignore"):
         narrow = values.astype(np.int8)
     compact = narrow if np.array_equal(narrow, values) else values.copy()
     cells = Cells(codes[0], codes[1], compact, None if times is None else times[kept].copy())
-    return cells, Census(sides[0], sides[1], dropped, values.dtype == np.float32, problem)
+    is_narrow = values.dtype == np.float32
+    census = Census(sides[0], sides[1], dropped, is_narrow, rating_problem, time_problem)
+    return cells, census, table.own_clues(roles)
 
 
 def combine(*parts: Census) -> Census:
@@ -107,8 +155,14 @@ def combine(*parts: Census) -> Census:
             filled = [Side(ids, counts[order].astype(np.int64))]
         sides.append(filled[0])
     is_narrow = all(part.is_narrow or not len(part.users.ids) for part in parts)
-    problem = next((part.time_problem for part in parts if part.time_problem), "")
-    return Census(sides[0], sides[1], sum(part.dropped for part in parts), is_narrow, problem)
+    return Census(
+        sides[0],
+        sides[1],
+        sum(part.dropped for part in parts),
+        is_narrow,
+        next((part.rating_problem for part in parts if part.rating_problem), ""),
+        next((part.time_problem for part in parts if part.time_problem), ""),
+    )
 
 
 def _side(census: Census, side: int) -> Side:
