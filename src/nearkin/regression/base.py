@@ -17,6 +17,7 @@ from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job, Reals
 from .design import Design, Survey
 from .fingerprint import Fingerprint, noise_for
+from .levels import Levels, with_sorted_categories
 from .summary import Summary, coefficient_table
 
 
@@ -66,6 +67,10 @@ class Regression(NumericModel):
 
     def _learn_data(self, table: Any, y: Any, sample_weight: Any) -> Data:
         self._inputs, rows = Inputs.fit(table, self.nominal, True, bool(self.fit_intercept))
+        if levels := Levels.declared(self._inputs.columns, table):
+            del rows
+            self._inputs = Inputs(levels, True, bool(self.fit_intercept))
+            rows = self._inputs.encode(table)
         if not rows.shape[1]:
             raise ValueError("X has no inputs: each of its columns has only one category")
         self._roundings = _roundings(table, rows)[self._inputs.sources]
@@ -158,11 +163,12 @@ class Regression(NumericModel):
         return {**super()._private_arrays(), **self._fingerprint._asdict(), "is_fitted": is_fitted}
 
     def _restore(self, arrays: Arrays) -> None:
-        super()._restore(arrays)
+        super()._restore(with_sorted_categories(arrays))
         self._fingerprint = kept = Fingerprint(*(arrays[name] for name in Fingerprint._fields))
         is_fitted = arrays["is_fitted"].astype(bool)
         self._has_intercept, self._is_used = bool(is_fitted[0]), is_fitted[1:]
-        self._inputs = Inputs(self._inputs.columns, True, self._has_intercept)
+        levels = Levels.restored(self._inputs.columns, arrays)
+        self._inputs = Inputs(levels, True, self._has_intercept)
         width = len(self._inputs.names)
         vectors = self._is_used, self.coef_.ravel(), kept.means, kept.spreads, kept.marks
         shapes = {vector.shape for vector in (*vectors, kept.sums[0], kept.ends[1])}
