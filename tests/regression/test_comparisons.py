@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
 import nearkin as nk
@@ -59,8 +60,39 @@ def test_rare_categories_in_many_rows_neither_hide_nor_feign_nesting():
     about_line = y.var() * (1 - np.corrcoef(X.code, y)[0, 1] ** 2)
     assert (test.statistic, test.df) == pytest.approx((20_000 * np.log(about_line / within), 4))
     assert nk.lr_test(nk.LinearRegression().fit(X == 7, y), full).df == 4
-    with pytest.raises(ValueError, match="lacks 'x0'"):
-        nk.lr_test(nk.LinearRegression().fit(np.eye(20_000, 1, -5), y), full)
+    with pytest.warns(UserWarning, match="cannot confirm.*'code'"):
+        assert nk.lr_test(nk.LinearRegression().fit(X > 6, y), full).df == 4
+    for other in (np.eye(20_000, 1, -np.abs(y).argmax()), rng.normal(size=(20_000, 1))):
+        with pytest.raises(ValueError, match="lacks 'x0'"):
+            nk.lr_test(nk.LinearRegression().fit(other, y), full)
+
+
+@pytest.mark.parametrize("shape", [(8, 3), (20, 5), (2000, 150)], ids=str)
+def test_nested_models_are_not_refused_for_want_of_sums(shape):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=shape), rng.normal(size=shape[0])
+    full, total = nk.LinearRegression().fit(X, y), X.sum(axis=1, keepdims=True)
+    theirs = [sm.OLS(y, sm.add_constant(table)).fit() for table in (X, total, X[:, 1:])]
+    with pytest.warns(UserWarning, match="cannot confirm.*'x0'"):
+        summed = nk.lr_test(nk.LinearRegression().fit(total, y), full)
+    fewer = nk.lr_test(nk.LinearRegression().fit(3 - 2 * X[:, 1:], y), full)
+    for test, fit in zip((summed, fewer), theirs[1:], strict=True):
+        expected = theirs[0].compare_lr_test(fit)
+        assert (test.statistic, test.pvalue, test.df) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="lacks 'x0'"):  # it fits better than the full one
+        nk.lr_test(nk.LinearRegression().fit(y[:, None] + total / 1000, y), full)
+
+
+def test_an_intercept_is_nested_in_all_of_a_columns_dummies_in_few_rows():
+    X = pd.DataFrame({"g": list("abcabcabc"), "x": [3, 1, 4, 1, 5, 9, 2, 6, 5]})
+    y = np.random.default_rng(0).normal(size=9)
+    theirs = [smf.ols(f"y ~ {inputs}", X.assign(y=y)).fit() for inputs in ("0 + g + x", "x")]
+    test = nk.lr_test(
+        nk.LinearRegression().fit(X[["x"]], y), nk.LinearRegression(fit_intercept=False).fit(X, y)
+    )
+    assert (test.statistic, test.pvalue, test.df) == pytest.approx(
+        theirs[0].compare_lr_test(theirs[1])
+    )
 
 
 def test_a_code_is_nested_in_its_dummies_in_sorted_and_balanced_rows():

@@ -15,6 +15,8 @@ from .base import Regression
 from .linear import LinearRegression
 from .summary import Test
 
+_LIKELIHOOD_SLACK = 1e-6  # for each row; rounding, and the logit's tolerance, leave less
+
 
 def lr_test(restricted: Regression, full: Regression) -> Test:
     """The likelihood-ratio test of the inputs that `full` has and `restricted` lacks.
@@ -32,7 +34,11 @@ def lr_test(restricted: Regression, full: Regression) -> Test:
             "the models were not fitted on the same rows: their targets, weights or order differ "
             f"({restricted.n_samples_:,} and {full.n_samples_:,} rows)"
         )
-    if missing := _lacked(restricted, full):
+    gain = full.log_likelihood_ - restricted.log_likelihood_
+    missing, unsure = _lacked(restricted, full)
+    if gain < -_LIKELIHOOD_SLACK * full.n_samples_:  # a nested model cannot fit better
+        missing = missing or unsure
+    if missing:
         raise ValueError(
             f"the models are not nested: the second, full one lacks {checks.listed(missing)}"
         )
@@ -40,7 +46,12 @@ def lr_test(restricted: Regression, full: Regression) -> Test:
         raise ValueError("the models are not nested: the full one has no further coefficient")
     if restricted.log_likelihood_ == math.inf:
         raise ValueError("the restricted model fits exactly, which leaves no error to explain")
-    gain = full.log_likelihood_ - restricted.log_likelihood_
+    if unsure:
+        checks.warn(
+            f"the fits keep too little of their rows, so lr_test cannot confirm that "
+            f"{checks.listed(unsure)} can be made from the full model's inputs: "
+            "the test holds only if so"
+        )
     return Test("Likelihood-ratio test", max(2 * gain, 0.0), full._rank - restricted._rank)
 
 
@@ -86,17 +97,23 @@ def break_test(model: Regression, X: Any, y: Any, groups: Any, sample_weight: An
     return Test("Chow's test", max(pooled.rss_ / rss - 1, 0.0) * df_resid / df, df, df_resid)
 
 
-def _lacked(restricted: Regression, full: Regression) -> list[str]:
-    """The terms of `restricted` that are no combination of those of `full`."""
+def _lacked(restricted: Regression, full: Regression) -> tuple[list[str], list[str]]:
+    """The terms of `restricted` that are no combination of those of `full`; and those in doubt."""
     ours, theirs = full._fingerprint, restricted._fingerprint.with_ones()
     names = ["the intercept", *restricted.input_names_]
-    return [
-        names[place]
-        for place in np.flatnonzero(
-            np.append(restricted._has_intercept, restricted._is_used)
-        ).tolist()
-        if not ours.spans(theirs, place, full._has_intercept, _as_codes(full, names[place]))
-    ]
+    missing: list[str] = []
+    unsure: list[str] = []
+    for place in np.flatnonzero(np.append(restricted._has_intercept, restricted._is_used)).tolist():
+        guesses = _as_codes(full, names[place]) if place else _as_ones(full)
+        spanned = ours.spans(theirs, place, full._has_intercept, guesses, full.df_model_)
+        if not spanned:
+            (unsure if spanned is None else missing).append(names[place])
+    return missing, unsure
+
+
+def _as_ones(full: Regression) -> list[Doubles]:
+    """Without an intercept, the first nominal column has all its dummies, which add up to 1."""
+    return [1.0 * (full._inputs.sources == full._inputs.columns.nominal.argmax())]
 
 
 def _as_codes(full: Regression, name: str) -> list[Doubles]:

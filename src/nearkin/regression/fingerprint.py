@@ -58,19 +58,24 @@ class Fingerprint(NamedTuple):
             sums=np.pad(self.sums, ((0, 0), (1, 0))),
         )
 
-    def spans(self, other: Self, place: int, shifts: bool, guesses: list[Doubles]) -> bool:
+    def spans(
+        self, other: Self, place: int, shifts: bool, guesses: list[Doubles], rank: int
+    ) -> bool | None:
         """Whether a column of `other` is a blend of these, and of a constant if `shifts`.
 
         The sums only propose a blend. The marks, which come from every row, must bear it out.
+        None if the sums fit many blends of these `rank` independent columns, and so cannot tell.
         """
         ours, theirs = self._figures(shifts), other._figures(shifts)[:, place]
         spread = other.spreads[place]
         reach = _MATCH * (spread if shifts else np.hypot(spread, other.means[place]))
-        for blend in (*guesses, *self._copies(theirs[-1], spread), _blend(ours[:-1], theirs[:-1])):
+        nearest, seen = _blend(ours[:-1], theirs[:-1])
+        for blend in (*guesses, *self._copies(theirs[-1], spread), nearest):
             misses = np.abs(ours @ blend - theirs)
-            if misses[-1] <= reach and misses.max() <= _MOST_IN_A_SUM * reach:
+            fits_sums = misses[:-1].max() <= _MOST_IN_A_SUM * reach
+            if fits_sums and misses[-1] <= reach:
                 return True
-        return False
+        return None if fits_sums and seen < rank else False
 
     def _figures(self, shifts: bool) -> Doubles:
         return np.vstack([self.sums, self.means * (not shifts), self.marks])
@@ -91,7 +96,9 @@ def _sample(rows: Reals) -> Reals:
     return rows[np.linspace(0, len(rows) - 1, depth * width, dtype=np.intp).reshape(depth, width)]
 
 
-def _blend(columns: Doubles, wanted: Doubles) -> Doubles:
+def _blend(columns: Doubles, wanted: Doubles) -> tuple[Doubles, int]:
+    """The nearest, and the columns' rank."""
     norms = np.linalg.norm(columns, axis=0)
     norms[norms == 0] = 1
-    return np.asarray(np.linalg.lstsq(columns / norms, wanted, rcond=1e-12)[0] / norms)
+    blend, _, rank, _ = np.linalg.lstsq(columns / norms, wanted, rcond=1e-12)
+    return blend / norms, int(rank)
