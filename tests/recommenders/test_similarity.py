@@ -206,3 +206,19 @@ def test_the_refusal_counts_only_pairs_that_can_reach_min_overlap(backend, monke
     for table, overlap in ((X, 1), (np.ones((300, 2)), 2)):
         with pytest.raises(ValueError, match="smaller k"):
             nk.pairwise_similarity(table, min_overlap=overlap)
+
+
+@pytest.mark.parametrize("overlap", [1, 6])
+def test_the_refusal_follows_the_true_size(backend, monkeypatch, overlap):
+    if overlap == 1:  # groups of ten rows, which share thirty columns
+        held = np.kron(np.eye(60), np.ones((10, 30)))
+    else:
+        held = 1.0 * (np.random.default_rng(0).random((600, 60)) < 0.2)
+    shared, lengths = held @ held.T * (1 - np.eye(600)), held.sum(axis=1)
+    cosines = shared * (shared >= overlap) / np.sqrt(np.outer(lengths, lengths))
+    X, pairs = sp.csr_array(held), np.count_nonzero(cosines)
+    monkeypatch.setattr("nearkin._base.checks.physical_memory", lambda: 12 * pairs * 1.3)
+    np.testing.assert_allclose(nk.pairwise_similarity(X, min_overlap=overlap).toarray(), cosines)
+    monkeypatch.setattr("nearkin._base.checks.physical_memory", lambda: 12 * pairs / 1.3)
+    with pytest.raises(ValueError, match="smaller k"):
+        nk.pairwise_similarity(X, min_overlap=overlap)

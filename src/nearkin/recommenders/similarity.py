@@ -1,5 +1,6 @@
 """Similarities between the rows of a sparse matrix."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,11 @@ from .._base import checks
 from .._base.runtime import running
 from .._base.sparse import as_rows, column_counts, refuse_zeros_for_blanks
 from .._kernels import kernels
-from .._kernels.protocol import Job, Rows, SimilarityRule
+from .._kernels.protocol import Indices, Job, Rows, SimilarityRule
 from .ratings import Ratings
 from .transforms import Tally, Weighting, centred, within_range
+
+_SAMPLE_ROWS = 256
 
 
 def pairwise_similarity(
@@ -88,10 +91,10 @@ class Measure:
     def nearest(self, rows: Rows, weighting: Weighting | None, job: Job) -> Rows:
         """The same for some of the rows that the weighting was fitted to."""
         dtype, rule = rows.values.dtype, self.rule(rows.height)
-        _check_size(rows, rule)
+        search = kernels().top_similarities if _surely_fits(rows, rule) else _search_in_blocks
         rows = self.prepare(rows, weighting)
         try:
-            nearest = kernels().top_similarities(rows, rule, job)
+            nearest = search(rows, rule, job)
         except MemoryError:
             raise MemoryError(
                 f"there is no room for {rule.k:,} neighbours of {rows.height:,} rows: "
@@ -142,10 +145,10 @@ class RowSearch:
         return nearest._replace(values=nearest.values.astype(queries.values.dtype))
 
 
-def _check_size(rows: Rows, rule: SimilarityRule) -> None:
+def _surely_fits(rows: Rows, rule: SimilarityRule) -> bool:
     entry = 4 + rows.values.itemsize
     if rows.height * rule.k * entry <= checks.physical_memory():
-        return
+        return True
     # A row has no more neighbours than its columns have other entries.
     lengths = np.diff(rows.starts)
     others, firsts = column_counts(rows)[rows.indices] - 1, rows.starts[:-1][lengths > 0]
@@ -153,6 +156,40 @@ def _check_size(rows: Rows, rule: SimilarityRule) -> None:
     if rule.min_overlap > 1:  # even without the fullest column, it meets each of them this often
         met = (met - np.maximum.reduceat(others, firsts)) // (rule.min_overlap - 1)
     most = np.minimum(met, rule.k)[lengths[lengths > 0] >= rule.min_overlap].sum()
-    checks.fits_in_memory(
-        most * entry, f"the similarities of {rows.height:,} rows", "give a smaller k"
-    )
+    return bool(most * entry <= checks.physical_memory())
+
+
+def _search_in_blocks(rows: Rows, rule: SimilarityRule, job: Job) -> Rows:
+    """Slower, but a kernel reserves room for the worst case, and here only for that of a block."""
+    matrix, quiet, entry = rows.to_csr(), Job(job.threads), 4 + rows.values.itemsize
+    columns = kernels().transpose(rows, quiet)
+    squares = kernels().column_squares(columns, quiet).astype(rows.values.dtype)
+    step = max(1, int(checks.physical_memory() / (16 * rule.k * entry)))
+
+    def blocks(chosen: Indices) -> Iterator[Rows]:
+        for begin in range(0, len(chosen), step):
+            selves = chosen[begin : begin + step]
+            queries = Rows.of(matrix[selves])
+            yield kernels().top_similarities_to(queries, selves, columns, squares, rule, quiet)
+
+    def check(pairs: float) -> None:
+        what = f"the similarities of {rows.height:,} rows"
+        checks.fits_in_memory(pairs * entry, what, "give a smaller k")
+
+    everyone = np.arange(rows.height, dtype=np.int32)
+    sample = np.random.default_rng(0).choice(everyone, _SAMPLE_ROWS)
+    check(sum(len(block.indices) for block in blocks(sample)) / len(sample) * rows.height)
+
+    starts, done = np.zeros(rows.height + 1, np.int64), 0
+    indices, values = np.empty(0, np.int32), np.empty(0, rows.values.dtype)
+    for block in blocks(everyone):
+        size = len(indices)
+        check(size + len(block.indices))  # the sample may have missed the longest lists
+        for array, more in ((indices, block.indices), (values, block.values)):
+            array.resize(size + len(more), refcheck=False)  # joining would need the room twice
+            array[size:] = more
+        starts[done : done + block.height + 1] = size + block.starts
+        done += block.height
+        if job.report:
+            job.report(done / rows.height)
+    return Rows(starts, indices, values, rows.height)
