@@ -144,3 +144,24 @@ def test_cells_are_arranged_with_the_last_of_each_repeat(rows, columns):
     assert list(zip(zip(cells.row, cells.col, strict=True), cells.data, strict=True)) == sorted(
         last.items()
     )
+
+
+def test_it_runs_without_the_calls_that_windows_lacks(tmp_path):
+    code = f"""
+        import fcntl, os, sys
+        # Libraries that ask sys.platform, and not os, must load while the two agree.
+        import numba, pandas, scipy.stats, sklearn.linear_model
+        del os.sysconf, os.register_at_fork, os.fork
+
+        def fsync(file):  # Windows flushes only what is open for writing
+            assert fcntl.fcntl(file, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
+        os.fsync = fsync
+
+        import nearkin as nk
+        model = nk.ItemKNN(shrinkage=0).fit(nk.Ratings([[3, 4], [4, 3]]))
+        nk.save(model, path := {str(tmp_path / "model")!r})
+        line = nk.LinearRegression().fit([[0], [1], [2]], [1, 3, 5])
+        print(nk.info().backend, round(nk.load(path).similarity_[0, 1], 9), line.coef_.round(9))
+    """
+    done = python(code, NEARKIN_BACKEND="numba")
+    assert done.stdout == "numba 0.96 [2.]\n", done.stderr

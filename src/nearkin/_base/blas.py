@@ -20,7 +20,8 @@ def _release_in_child() -> None:
     _limit.close()
 
 
-os.register_at_fork(after_in_child=_release_in_child)
+if hasattr(os, "register_at_fork"):  # Windows cannot fork
+    os.register_at_fork(after_in_child=_release_in_child)
 
 
 @functools.cache

@@ -65,6 +65,8 @@ def warn(message: str, kind: type[Warning] = UserWarning) -> None:
 @functools.cache
 def physical_memory() -> int:
     """The machine's, or the container's if that is less."""
+    if not hasattr(os, "sysconf"):  # Windows, which raises MemoryError and kills no process
+        return sys.maxsize
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     with suppress(OSError, ValueError):  # no control group, or the limit "max"
         memory = min(memory, int(Path("/sys/fs/cgroup/memory.max").read_text()))

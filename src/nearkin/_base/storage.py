@@ -174,7 +174,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         mode = (target if target.exists() else draft).stat().st_mode
         draft.chmod(0o600)
         yield draft
-        with draft.open("rb") as file:
+        with draft.open("r+b") as file:  # Windows flushes only what is open for writing
             os.fsync(file.fileno())
         draft.chmod(mode)
         draft.replace(target)

@@ -23,7 +23,8 @@ from .ratings import Ratings
 
 # Kept outside the models, whose attributes are replaced whole.
 _LOCKS: "WeakKeyDictionary[ModelState, threading.Lock]" = WeakKeyDictionary()
-os.register_at_fork(after_in_child=_LOCKS.clear)  # a child lacks the threads that hold them
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_LOCKS.clear)  # a child lacks the threads that hold them
 
 
 class Profiles(NamedTuple):
