@@ -128,7 +128,7 @@ def test_the_limits_are_exact(backend, monkeypatch):
         (LISTS, {"min_support": 2}, "share of the baskets"),
         (LISTS, {"min_confidence": 50}, "min_confidence"),
         (pd.DataFrame(LONG).assign(price=2), {}, "name the two columns"),
-        (pd.DataFrame(LONG), {"item": "thing"}, "'thing' is not among"),
+        (pd.DataFrame(LONG), {"item": "thing"}, "no item column 'thing'"),
         (pd.DataFrame({"order": [1, None], "item": ["a", "b"]}), {}, "row 1 .* names no basket"),
         (pd.DataFrame({"a": [1] * 500 + [3], "b": 0}), {}, "'a' must hold only 0 and 1"),
     ],
@@ -165,3 +165,11 @@ def test_a_count_among_flags_is_named(order, message):
     frame = pd.DataFrame({"a": [1, 2, 1], "b": [1, 0, 1], "c": [0, 1, 1], "d": [1, 1, 0]})
     with pytest.raises(ValueError, match=message):
         nk.frequent_itemsets(frame[list(order)])
+
+
+def test_columns_are_named_as_those_of_ratings_are():
+    frame = pd.DataFrame({"Day": 0, "Till Roll": [1, 1, 2], "Goods": ["a", "b", "a"]})
+    found = nk.frequent_itemsets(frame, min_support=0.6, basket="till_roll", item="goods")
+    assert (found.itemset.tolist(), found["count"].tolist()) == ([{"a"}], [2])
+    with pytest.raises(ValueError, match=r"no item column 'wares'.*'Goods'"):
+        nk.frequent_itemsets(frame, basket=1, item="wares")

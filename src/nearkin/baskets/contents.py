@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from .._base import checks
 from .._base.arrays import factorize
 from .._base.dense import column_names
+from .._base.naming import Column, locate, name_key
 from .._base.sparse import as_rows
 from .._kernels.protocol import Job
 from ..tables.frames import FrameTable
 from ..tables.table import Table
 
-Column = str | int | None
 _USUAL = {
     "basket": "basket invoice transaction order receipt ticket cart session bill trans tid",
     "item": "item product stockcode sku article",
@@ -103,7 +103,7 @@ def is_usual_name(name: str) -> bool:
 
 
 def _rank(name: str, role: str) -> int | None:
-    key = "".join(filter(str.isalnum, name.casefold()))
+    key = name_key(name)
     usual = [thing + ending for ending in _ENDINGS for thing in _USUAL[role].split()]
     return usual.index(key) if key in usual else None
 
@@ -113,11 +113,10 @@ def _place(table: Table, role: str, given: Column) -> int | None:
     if given is None:
         ranks = {c: rank for c, name in enumerate(names) if (rank := _rank(name, role)) is not None}
         return min(ranks, key=ranks.__getitem__, default=None)
-    if given in names:
-        return names.index(given)
-    if str(given).isdecimal() and int(given) < len(names):
-        return int(given)
-    raise ValueError(f"{role}={given!r} is not among the columns: {checks.listed(names)}")
+    try:
+        return locate(names, role, given)
+    except ValueError as error:
+        raise ValueError(f"{error}; the columns are {checks.listed(names)}") from None
 
 
 def _as_wide(table: Table, places: list[int | None], is_given: bool) -> Contents | None:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from .._base import checks
-from .contents import Column, Contents, as_contents
+from .._base.naming import Column
+from .contents import Contents, as_contents
 from .lattice import Lattice, Places
 
 MOST_RULES = 20_000_000

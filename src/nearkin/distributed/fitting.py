@@ -12,9 +12,10 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._base import checks
+from .._base.naming import Column
 from .._kernels.protocol import Job, Rows
 from ..recommenders.catalogue import Catalogue
-from ..recommenders.columns import Column, Request
+from ..recommenders.columns import Request
 from ..recommenders.knn import ItemKNN
 from ..recommenders.similarity import Measure
 from ..recommenders.transforms import Tally, Weighting

@@ -7,8 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._base import checks
+from .._base.naming import Column
 from .._kernels.protocol import Rows
-from ..recommenders.columns import Column, Request
+from ..recommenders.columns import Request
 from ..recommenders.knn import ItemKNN
 from ..recommenders.state import Profiles
 from .blocks import as_blocks, task

@@ -1,14 +1,11 @@
 """Which columns of a long table hold the users, the items, the ratings and the times."""
 
 import re
-import unicodedata
-from numbers import Integral
 from typing import NamedTuple
 
+from .._base.naming import Column, locate, name_key
 from ..tables.layout import mostly_numbers
 from ..tables.table import Table
-
-Column = str | int | None
 
 
 class Request(NamedTuple):
@@ -21,8 +18,8 @@ class Request(NamedTuple):
 
     def knows(self, name: str) -> bool:
         """Whether a cell with this text is likely to be a column's name."""
-        given = {_key(each) for each in self if isinstance(each, str) and not each.isdecimal()}
-        key = _key(name)
+        given = {name_key(each) for each in self if isinstance(each, str) and not each.isdecimal()}
+        key = name_key(name)
         return bool(key) and (key in given or any(key in usual for usual in _USUAL.values()))
 
 
@@ -85,25 +82,24 @@ _TRUTH = {"false": "0", "true": "1"}
 _SMALLEST_UNIX_TIME_DIGITS = 9
 
 
-def _key(name: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
-
-
 def _words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def has_usual_name(role: str, names: list[str]) -> bool:
-    return any(_key(name) in _USUAL[role] for name in names)
+    return any(name_key(name) in _USUAL[role] for name in names)
 
 
 def find_roles(table: Table, request: Request, binary: bool) -> Roles:
     """Follow the request, and find the other columns by name or, without a header, by position."""
-    found = {
-        role: _locate(table, role, column)
-        for role, column in request._asdict().items()
-        if column is not None
-    }
+    try:
+        found = {
+            role: locate(table.names, role, column)
+            for role, column in request._asdict().items()
+            if column is not None
+        }
+    except ValueError as error:
+        raise _question(table, str(error)) from None
     if len(set(found.values())) < len(found):
         raise _question(table, f"the {' and '.join(found)} columns must differ")
     if len(table.names) < 2:
@@ -112,27 +108,6 @@ def find_roles(table: Table, request: Request, binary: bool) -> Roles:
     fill_in = _by_name if any(table.names) else _by_position
     times = fill_in(table, found, binary)
     return Roles(found["user"], found["item"], None if binary else found.get("rating"), times)
-
-
-def _locate(table: Table, role: str, column: object) -> int:
-    if isinstance(column, str):
-        for spelling in (str, str.casefold, _key):
-            places = [
-                place
-                for place, name in enumerate(table.names)
-                if spelling(name) == spelling(column) != ""
-            ]
-            if len(places) == 1:
-                return places[0]
-            if places:
-                raise _question(table, f"several columns are called {column!r}; give a position")
-        if not column.isdecimal():  # A command line gives positions as text.
-            raise _question(table, f"there is no {role} column {column!r}")
-    elif isinstance(column, bool) or not isinstance(column, Integral):
-        raise TypeError(f"the {role} column must be a name or a position, not {column!r}")
-    if not 0 <= int(column) < len(table.names):
-        raise _question(table, f"there is no {role} column {column} (positions count from 0)")
-    return int(column)
 
 
 def _by_name(table: Table, found: dict[str, int], binary: bool) -> list[int]:
@@ -158,7 +133,7 @@ def _by_name(table: Table, found: dict[str, int], binary: bool) -> list[int]:
 
 
 def _usual_columns(table: Table, role: str, found: dict[str, int]) -> list[int]:
-    keys = {place: _key(table.names[place]) for place in _unused(table, found)}
+    keys = {place: name_key(table.names[place]) for place in _unused(table, found)}
     usual = {place: _USUAL[role][key] for place, key in keys.items() if key in _USUAL[role]}
     return [
         place

@@ -8,9 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from .._base.naming import Column
 from .._base.sparse import owned_csr
 from . import splits
-from .columns import Column, Request, has_usual_name
+from .columns import Request, has_usual_name
 from .tabular import Parts, from_long, from_wide
 
 if TYPE_CHECKING:
