@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._base.charts import ACCENT, INK
+from .._base.charts import ACCENT, INK, shortened
 from .reading import Condition, TreeView, as_text, count_text, mean_text
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_LEAVES, MOST_BRANCHES, USUAL_DEPTH = 40, 32, 16
-_LINE_LETTERS, _MOST_LINES = 30, 3
+_LINE_LETTERS, _NAME_LETTERS, _MOST_LINES = 30, 28, 3
 # Lengths are in points, before the picture is scaled to its axes.
 _FONT, _LINE, _PAD, _BAR, _ROW_GAP, _LEVEL_GAP = 9.0, 11.5, 4.0, 4.0, 5.0, 18.0
 _COLOURS = [INK, ACCENT, "#edae49", "#4c9f70", "#8e6bb0", "#4fb6c6", "#9c6644", "#e58fbf"]
@@ -113,8 +113,8 @@ def _splits_below(view: TreeView, node: int) -> int:
 
 def _heading(condition: Condition) -> list[str]:
     """Long names and sets are shortened, so that the comparison itself is never lost."""
-    labels = [_clipped(label) for label in condition.labels or []]
-    condition = condition._replace(name=_clipped(condition.name))
+    labels = [shortened(label, _NAME_LETTERS) for label in condition.labels or []]
+    condition = condition._replace(name=shortened(condition.name, _NAME_LETTERS))
     for shown in range(min(len(labels), 12), -1, -1):
         if labels:
             rest = [f"+{len(labels) - shown}\N{NO-BREAK SPACE}more"] if shown < len(labels) else []
@@ -125,16 +125,12 @@ def _heading(condition: Condition) -> list[str]:
     return lines
 
 
-def _clipped(text: str, most: int = _LINE_LETTERS - 2) -> str:
-    """Keeps both ends, since related names often differ only at one."""
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
-
-
 def _summary(view: TreeView, node: int) -> str:
     value, rows = view.nodes.value[node], count_text(view.nodes.rows[node], "row")
     if view.classes is None:
         return f"mean {mean_text(value[0], 4)} in {rows}"
-    return f"{_clipped(as_text(view.classes[value.argmax()]))}: {value.max():.0%} of {rows}"
+    label = shortened(as_text(view.classes[value.argmax()]), _NAME_LETTERS)
+    return f"{label}: {value.max():.0%} of {rows}"
 
 
 def _stack(boxes: list[_Box]) -> float:
