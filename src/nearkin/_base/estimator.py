@@ -1,7 +1,6 @@
 """What the models for tables share: scikit-learn's conventions, checks of columns, and saving."""
 
 import copy
-import numbers
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -10,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._kernels.protocol import Doubles
-from . import checks
 from .arrays import as_cells
 from .dense import as_matrix, as_table, column_names
+from .seeds import as_seed as as_seed
 from .storage import Arrays, Saveable
 
 
@@ -142,11 +141,3 @@ def as_sample_weight(sample_weight: Any, rows: int) -> Doubles:
     if weights.min() < 0 or not weights.any():
         raise ValueError("sample_weight must be finite and not negative, and not all weights zero")
     return np.full(rows, weights, np.float64)
-
-
-def as_seed(random_state: Any) -> int:
-    if isinstance(random_state, numbers.Integral):  # a RandomState takes long to make
-        return checks.whole_number("random_state", random_state, least=0)
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31 - 1))
-    return int(check_random_state(random_state).randint(2**31 - 1))

@@ -14,8 +14,8 @@ from .._base import checks
 from .._base.arrays import as_cells
 from .._base.columns import names_of, places_of
 from .._base.dense import as_table, column_names
-from .._base.estimator import as_seed
 from .._base.runtime import running
+from .._base.seeds import as_seed
 from ..preparation.splitting import row_parts
 from . import suspects
 from .candidates import Fit, Recipes

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
 
 from .._base import checks
 from .._base.dense import as_matrix
 from .._base.estimator import as_sample_weight
 from .._base.inputs import NumericModel
 from .._base.runtime import running
+from .._base.seeds import as_random_state
 from .._base.storage import Arrays
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job, Reals
@@ -181,7 +181,7 @@ class SelfOrganizingMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Numer
         if self.init == "pca":
             return _principal_plane(rows, shares, shape)
         too_few = np.count_nonzero(shares) < shape[0] * shape[1]
-        drawn = check_random_state(self.random_state).choice(len(rows), shape, too_few, shares)
+        drawn = as_random_state(self.random_state).choice(len(rows), shape, bool(too_few), shares)
         grid: Reals = rows[drawn]
         return grid
 

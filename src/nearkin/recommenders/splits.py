@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import checks
+from .._base.seeds import as_seed
 from .._base.sparse import row_blocks
 from .._kernels.protocol import Rows
 from .tabular import Parts
@@ -36,7 +37,7 @@ def at_random(count: int, test_size: float, random_state: Any) -> Mask:
         raise ValueError(f"test_size={test_size} leaves a part empty: there are {count:,} ratings")
     held_out = np.zeros(count, np.bool_)
     held_out[:wanted] = True
-    _generator(random_state).shuffle(held_out)
+    np.random.default_rng(as_seed(random_state)).shuffle(held_out)
     return held_out
 
 
@@ -45,7 +46,7 @@ def fold_numbers(count: int, k: int, random_state: Any) -> NDArray[Any]:
     if k > count:
         raise ValueError(f"{count:,} ratings are too few for k={k} folds")
     folds = np.tile(np.arange(k, dtype=np.min_scalar_type(k)), -(-count // k))[:count]
-    _generator(random_state).shuffle(folds)
+    np.random.default_rng(as_seed(random_state)).shuffle(folds)
     return folds
 
 
@@ -101,14 +102,6 @@ def _part(whole: Parts, kept: Mask) -> Parts:
     rows = Rows(np.append(0, starts[1:][has_user]), columns, matrix.data[entries], len(items))
     times = None if whole.times is None else whole.times[entries]
     return Parts(rows.to_csr(), users, items, whole.binary, times)
-
-
-def _generator(random_state: Any) -> np.random.Generator:
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31 - 1)
-    if not isinstance(random_state, np.random.Generator | None):
-        random_state = checks.whole_number("random_state", random_state, least=0)
-    return np.random.default_rng(random_state)
 
 
 def _times(whole: Parts) -> NDArray[Any]:

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import check_random_state
 
 from .._base import checks
 from .._base.runtime import running
+from .._base.seeds import as_random_state
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Indices, Job
 from .._kernels.tree_protocol import Nodes
@@ -35,7 +35,7 @@ class _Forest(TreeModel):
             for stale in ("oob_score_", "oob_decision_function_", "oob_prediction_"):
                 draft.__dict__.pop(stale, None)
             training = draft._prepare(table, y, sample_weight, Job(job.threads))
-            seeds = check_random_state(self.random_state).randint(UNLIMITED, size=count).tolist()
+            seeds = as_random_state(self.random_state).randint(UNLIMITED, size=count).tolist()
             draft._keep(list(draft._grow_all(training, seeds, job)))
             if self.oob_score:
                 draft._score_out_of_bag(training, seeds, Job(job.threads))

@@ -4,9 +4,10 @@ import copy
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
-from sklearn.utils import Bunch, check_random_state
+from sklearn.utils import Bunch
 
 from .._base.runtime import running
+from .._base.seeds import as_random_state
 from .._kernels.protocol import Indices
 from .._kernels.tree_protocol import Nodes
 from . import pruning
@@ -26,9 +27,7 @@ class _Tree(TreeModel):
         with self._fitting(X) as (draft, table), running("Growing the tree", self.n_jobs) as job:
             training = draft._prepare(table, y, sample_weight, job)
             samples_columns = training.rule.max_features < draft.n_features_in_
-            seed = (
-                check_random_state(self.random_state).randint(UNLIMITED) if samples_columns else 0
-            )
+            seed = as_random_state(self.random_state).randint(UNLIMITED) if samples_columns else 0
             draft._keep([draft._grow(training, training.weights, int(seed), job)])
         return self
 
