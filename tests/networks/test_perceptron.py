@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from scipy.optimize import linprog
 from sklearn import linear_model
-from sklearn.datasets import load_digits, load_iris
+from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import nearkin as nk
-from nearkin.networks.perceptron_unit import overlap
+from nearkin.networks.perceptron_unit import search
 
 CORNERS = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
 IRIS, SPECIES = load_iris(return_X_y=True)
@@ -98,7 +98,9 @@ def test_the_proof_of_overlap_agrees_with_a_linear_programme(biased):
         signed = np.c_[X, np.full(len(X), biased)] * signs[:, None]
         answers.append(not linprog([0] * 5, -signed, -np.ones(len(X)), bounds=(None, None)).success)
         raw = (X + 1000 * biased) * [1e-6, 1, 1e3, 1e8]
-        assert overlap(raw, signs, np.arange(len(X)), np.ones(5), biased) == answers[-1]
+        overlap, plane = search(raw, signs, np.arange(len(X)), np.ones(5), biased)
+        assert overlap == answers[-1]
+        assert overlap or ((raw @ plane[:-1] + plane[-1]) * signs > 0).all()
     assert 3 < sum(answers) < 27
 
 
@@ -107,6 +109,15 @@ def test_separable_units_do_not_prolong_a_fit_that_cannot_converge():
     model = nk.Perceptron().fit(X, y)
     assert model.n_iter_ < 100
     assert model.score(X, y) > 0.96
+
+
+@pytest.mark.parametrize("data", ["years", "wine"])
+def test_a_thin_margin_is_found_by_default(data):
+    years = np.arange(1990, 2021)
+    X, y = (years[:, None], years > 2005) if data == "years" else load_wine(return_X_y=True)
+    model = nk.Perceptron().fit(X, y)
+    assert model.converged_
+    assert model.predict(X).tolist() == y.tolist()
 
 
 def test_running_out_of_epochs_warns():

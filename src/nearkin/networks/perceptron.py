@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from .._base import checks
 from .._base.dense import refuse_overflow
 from .._base.estimator import as_sample_weight
 from .._base.inputs import NumericModel
 from .._base.runtime import job_for_cells, running
+from .._base.seeds import as_random_state
 from .._base.storage import Arrays
 from .._base.targets import as_classes, as_known_classes, class_weights
 from .._kernels import kernels
@@ -28,7 +28,8 @@ class Perceptron(ClassifierMixin, NumericModel):  # type: ignore[misc]
 
     Args:
         fit_intercept: Whether a unit learns its threshold.
-        max_iter: The most epochs. None is 1,000, or up to 50,000 for a small table.
+        max_iter: The most epochs. None is 1,000, or up to 50,000 for a small table; with `pocket`,
+            the last of those starts from a plane that parts the classes, if one was found.
         tol, n_iter_no_change: Where the classes are not separable, a unit stops once so many
             epochs have each failed to lower its best error rate by `tol`. With None it runs on.
         pocket: A unit that does not converge ends on the best weights that it tried, not its last.
@@ -186,13 +187,16 @@ class Perceptron(ClassifierMixin, NumericModel):  # type: ignore[misc]
             Unit(rows, np.where(codes == positive, steps, -steps), weights, self.fit_intercept, tol)
             for positive, weights in zip(positives, start, strict=True)
         ]
-        random = check_random_state(self.random_state) if self.shuffle else None
+        random = as_random_state(self.random_state) if self.shuffle else None
         mistakes: list[int] = []
         hopeless = False
         with running("Training", self.n_jobs) as job, ThreadPoolExecutor(job.threads) as pool:
             shared = min(job.threads, len(units)) > 1 and rows.size > _THREADS_PAY_AFTER
             each: Any = pool.map if shared else map
             while active and len(mistakes) < epochs:
+                if pocket and self.max_iter is None and len(mistakes) == epochs - 1:
+                    for unit in active:  # on a thin margin the rule may need billions of epochs
+                        unit.take_plane()
                 if random:
                     random.shuffle(order)
                 mistakes.append(sum(each(lambda unit: unit.learn(order), active)))

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,11 @@ from .._kernels.fallback.common import read_only, summing_kernel
 from .._kernels.protocol import Doubles, Reals
 
 Order = NDArray[np.intp]
+
+
+class Search(NamedTuple):
+    overlap: bool  # whether it proved that no plane parts the classes
+    plane: Doubles | None = None  # one that does, with the intercept last
 
 
 class Unit:
@@ -30,7 +36,7 @@ class Unit:
         self._least_gain = tol * float(np.abs(steps).sum())
         self._rows_passed = 0
         self.stale = 0  # epochs since the last gain
-        self._overlap: bool | None = None
+        self._search: Search | None = None
         self.converged = False
 
     def learn(self, order: Order) -> int:
@@ -47,12 +53,18 @@ class Unit:
         width = len(self._weights)
         if 64 < width < len(order) / 10 and self._least_error > np.abs(self._steps).sum() / 10:
             return True
-        if self._overlap is None and self._rows_passed >= 4 * width * min(width, len(order)):
+        if self._search is None and self._rows_passed >= 4 * width * min(width, len(order)):
             biased = bool(self._bias_input or self._weights[-1])
             signs = np.sign(self._steps)
             with one_blas_thread(width):
-                self._overlap = overlap(self._rows, signs, np.sort(order), self._pocket, biased)
-        return bool(self._overlap)
+                self._search = search(self._rows, signs, np.sort(order), self._pocket, biased)
+        return self._search is not None and self._search.overlap
+
+    def take_plane(self) -> None:
+        """Go on from a plane that parts the classes, if the search for a proof came upon one."""
+        plane = self._search.plane if self._search else None
+        if plane is not None and (self._bias_input or not self._weights[-1]):
+            self._weights[:] = plane
 
     def best(self, order: Order) -> Doubles:
         if self.converged:
@@ -97,8 +109,8 @@ def _epoch(
     return mistakes, mean, rival_error
 
 
-def overlap(rows: Reals, signs: Doubles, used: Order, guess: Doubles, biased: bool) -> bool:
-    """Whether some of the `used` rows prove that no plane parts the signs.
+def search(rows: Reals, signs: Doubles, used: Order, guess: Doubles, biased: bool) -> Search:
+    """For a plane that parts the signs of the `used` rows, or some rows that prove that none does.
 
     None does if 0 lies in the convex hull of the signed rows (Gordan). A few rows near the plane
     `guess` are tried. If their hull misses 0, its nearest point is the normal of a plane that parts
@@ -121,12 +133,13 @@ def overlap(rows: Reals, signs: Doubles, used: Order, guess: Doubles, biased: bo
             system = np.vstack([points, np.ones(len(tried))])
             shares, distance = nnls(system, np.append(np.zeros(len(points)), 1))
             if distance < 1e-10:
-                return True
+                return Search(True)
             nearest = points @ shares
             normal = nearest[:-1] / scales
-            found = margins(normal, nearest[-1] - normal @ origin)
+            intercept = nearest[-1] - normal @ origin
+            found = margins(normal, intercept)
             worst = np.argsort(found)[:batch]
             if found[worst[0]] > 0:
-                break
+                return Search(False, np.append(normal, intercept) / found[worst[0]])
             tried = np.union1d(tried[shares > 0], used[worst])
-    return False
+    return Search(False)
