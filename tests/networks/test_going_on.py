@@ -46,6 +46,24 @@ def test_weights_count_from_call_to_call():
     assert model.predict_proba([[0]])[0, 1] == pytest.approx(0.75, abs=0.02)
 
 
+@pytest.mark.parametrize("hidden", [(), (9, 5)], ids=str)
+def test_new_rows_change_the_answers_only_by_training(hidden):
+    model = nk.MLPRegressor(hidden, max_iter=7, random_state=0).fit(X, X[:, :2] ** 2)
+    before = model.predict(X)
+    model.set_params(learning_rate_init=1e-300).partial_fit(X + 2, (X[:, :2] + 2) ** 2)
+    np.testing.assert_allclose(model.predict(X), before)
+
+
+@pytest.mark.parametrize("spread", [0, 1e-6, 0.01])
+def test_a_column_that_was_nearly_constant_is_learnt_once_it_varies(spread):
+    rows = np.random.default_rng(0).normal(size=(4000, 2))
+    rows[:2000, 0] *= spread
+    model = nk.MLPRegressor(random_state=0)
+    for batch in np.split(rows, 1000):
+        model.partial_fit(batch, batch.sum(axis=1))
+    assert model.score(rows, rows.sum(axis=1)) > 0.95
+
+
 def test_a_warm_start_never_ends_worse_on_the_validation_rows():
     noisy = np.where(np.random.default_rng(0).random(150) < 0.3, 0, CLASSES)
     model = nk.MLPClassifier(

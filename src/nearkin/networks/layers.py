@@ -9,6 +9,9 @@ import numpy as np
 from .._base import checks
 from .._kernels.network_protocol import PADDING, SIGMOID, Network
 from .._kernels.protocol import Doubles, Indices, Reals
+from .scaling import Change
+
+_LARGEST_WEIGHT = 4.0  # that a change of scale may bring about
 
 
 def as_sizes(hidden_layer_sizes: Any) -> list[int]:
@@ -54,6 +57,19 @@ def add_class_odds(network: Network, classes: Doubles, weights: Doubles) -> None
     biases = as_layers(network.parameters, network.widths)[-1][0]
     logs = np.log1p(np.bincount(classes.astype(np.intp), weights, max(len(biases), 2)))
     biases += logs[1] - logs[0] if len(biases) == 1 else logs - logs.max()
+
+
+def keep_answers(network: Network, inputs: Change, targets: Change) -> None:
+    """Undo, in the first and last layers, a change in how inputs and targets are scaled."""
+    every = as_layers(network.parameters, network.widths)
+    first, last = every[0], every[-1]
+    # What was learnt within a tiny spread would be wild, and slow to unlearn, across a wide one.
+    largest = np.abs(first[1:]).max(axis=1).clip(1e-30, _LARGEST_WEIGHT)
+    factor = np.minimum(inputs.factor, _LARGEST_WEIGHT / largest)
+    first[0] += (inputs.shift * factor / inputs.factor) @ first[1:]
+    first[1:] *= factor[:, None]
+    last[0] -= targets.shift
+    last /= targets.factor
 
 
 def given_parameters(widths: Indices, initial_weights: Any) -> Doubles:

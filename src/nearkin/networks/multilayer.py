@@ -9,10 +9,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._base import checks
 from .._base.dense import refuse_overflow
-from .._base.estimator import as_sample_weight, as_seed
+from .._base.estimator import as_sample_weight
 from .._base.inputs import NumericModel
 from .._base.moments import Moments
 from .._base.runtime import progress, running, thread_count
+from .._base.seeds import as_seed
 from .._base.storage import Arrays
 from .._kernels import kernels
 from .._kernels import network_protocol as protocol
@@ -34,6 +35,7 @@ ACTIVATIONS = {
     "logistic": protocol.SIGMOID,
 }
 _HEAVIEST = 1e100  # of a row; beyond it sums of weights could overflow
+_SETTLED_ROWS = 1000  # before which a network has no answers worth keeping when the scaling moves
 
 
 class Multilayer(Schedule, NumericModel):
@@ -193,6 +195,7 @@ class Multilayer(Schedule, NumericModel):
 
     def _learn_scaling(self, rows: Reals, targets: Doubles, weights: Doubles, job: Job) -> None:
         """Also copies the network and the moments, in the type that the rows need."""
+        old_inputs, old_targets = self._input_scaling, self._target_scaling
         if self._input_scaling.scaled.any():
             moments = Moments.of(rows, weights, self._inputs.names, Job(job.threads))
             self._input_scaling = self._input_scaling.merged(moments)
@@ -203,6 +206,11 @@ class Multilayer(Schedule, NumericModel):
         is_extreme = ((spreads > 1e30) | ((spreads > 0) & (spreads < 1e-30))).any()
         dtype = np.result_type(np.float64 if is_extreme else rows.dtype, self._moments.dtype)
         self._network, self._moments = self._network_as(dtype), self._moments.astype(dtype)
+        if self.scale and self._history.rows_seen >= _SETTLED_ROWS:
+            inputs = self._input_scaling.change_from(old_inputs)
+            layers.keep_answers(
+                self._network, inputs, self._target_scaling.change_from(old_targets)
+            )
 
     def _rows_to_hold_out(self, targets: Doubles, weights: Doubles) -> Any:
         """Evenly spaced among the shuffled rows of each class."""

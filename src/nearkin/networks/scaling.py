@@ -1,7 +1,7 @@
 """How a network standardises its inputs and its numeric targets."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,13 @@ from .._base.caching import cached_property
 from .._base.moments import Moments
 from .._base.storage import Arrays
 from .._kernels.protocol import Doubles
+
+
+class Change(NamedTuple):
+    """An old z-score is the new one times `factor`, plus `shift`."""
+
+    factor: Doubles
+    shift: Doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +37,13 @@ class Scaling:
             if not np.isfinite(moments.variance).all():
                 raise ValueError("these rows lie too far from the earlier ones to be scaled alike")
         return type(self)(self.scaled, moments)
+
+    def change_from(self, old: Self) -> Change:
+        """No change for a column that was constant, whose weights have learnt nothing."""
+        factor = self.spread * old.scale
+        counts = factor > 1e-6
+        shift = (self.centre - old.centre) * old.scale
+        return Change(np.where(counts, factor, 1), np.where(counts, shift, 0))
 
     @cached_property
     def centre(self) -> Doubles:
