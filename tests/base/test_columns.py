@@ -197,3 +197,10 @@ def test_damaged_arrays_are_refused(damage):
     arrays = Columns.fit(pd.DataFrame(LOANS), ["region"])[0].to_arrays()
     with pytest.raises(ValueError, match=r"do not match|not sorted"):
         Columns.from_arrays(arrays | damage)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("tags", [[["a"], ["b", "c"]], [[1], [2, 3]]])
+def test_a_column_of_lists_is_named(frame, tags):
+    with pytest.raises(TypeError, match="column 'tags' of X must be numbers or text"):
+        Columns.fit(frame({"x": [1, 2], "tags": tags}))

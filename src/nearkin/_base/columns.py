@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._kernels import kernels
 from .._kernels.protocol import Reals
-from .arrays import as_array
+from .arrays import as_array, factorize
 from .caching import cached_property
 from .dense import as_narwhals, as_one_block, column_names, largest_magnitude
 from .runtime import job_for_cells
@@ -222,7 +222,7 @@ def _read(table: Any, names: list[str], nominal: list[bool]) -> Iterator[_Column
 
 def _from_array(cells: NDArray[Any], name: str, nominal: bool) -> _Column:
     if cells.dtype.kind in "biuf":
-        return _factorized(cells) if nominal else _Column(cells)
+        return _factorized(cells, name) if nominal else _Column(cells)
     if cells.dtype.kind == "c":
         raise _complex_error(name)
     if cells.dtype.kind in "mM":
@@ -244,18 +244,18 @@ def _from_objects(cells: NDArray[Any], name: str, nominal: bool, parse: bool) ->
     has_text = any(issubclass(kind, str | bytes) for kind in types)
     try:
         if has_text and not parse:
-            return _factorized(cells)
+            return _factorized(cells, name)
         numbers = np.full(len(cells), np.nan)
         try:
             numbers[present] = known
         except ValueError:
-            return _factorized(cells)
+            return _factorized(cells, name)
     except OverflowError:
         raise ValueError(f"column {name!r} of X has a number too large for float64") from None
     except TypeError as error:
         error.add_note(f"Column {name!r} of X must hold numbers or text.")
         raise
-    return _factorized(cells) if nominal else _Column(numbers)
+    return _factorized(cells, name) if nominal else _Column(numbers)
 
 
 def _from_pandas(series: Any, name: str, nominal: bool) -> _Column:
@@ -263,10 +263,10 @@ def _from_pandas(series: Any, name: str, nominal: bool) -> _Column:
 
     dtype = series.dtype
     if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
-        return _factorized(series)
+        return _factorized(series, name)
     if dtype.kind in "biuf" and not isinstance(dtype, np.dtype):  # nullable or sparse
         if nominal:
-            return _factorized(series)
+            return _factorized(series, name)
         real = _real_type(getattr(dtype, "numpy_dtype", np.dtype(np.float64)))
         return _Column(series.to_numpy(real, na_value=np.nan))
     if dtype.kind in "biufcmM":
@@ -302,10 +302,8 @@ def from_narwhals(series: Any, name: str, nominal: bool) -> _Column:
     return _from_array(series.to_numpy(), name, nominal)
 
 
-def _factorized(cells: Any) -> _Column:
-    import pandas as pd
-
-    codes, labels = pd.factorize(cells)
+def _factorized(cells: Any, name: str) -> _Column:
+    codes, labels = factorize(cells, f"column {name!r} of X")
     return _sorted(codes, labels.tolist())
 
 
