@@ -142,3 +142,12 @@ def test_errors(run, capsys, tmp_path, monkeypatch, arguments, message):
         run(*arguments)
     assert message in capsys.readouterr().err
     assert Path("t.csv").read_bytes() == LOANS.read_bytes()
+
+
+@pytest.mark.parametrize("amounts", [[1234567891.25, 2.0**53 - 1], [1 + 1e-12, 3e-9]])
+def test_a_score_loses_no_digit(run, tmp_path, amounts):
+    frame = pd.DataFrame({"x": [0, 1]})
+    frame.to_csv(tmp_path / "new.csv", index=False)
+    nk.save(nk.KNeighborsRegressor(1).fit(frame, amounts), tmp_path / "m")
+    rows = run("score", tmp_path / "m", tmp_path / "new.csv")[1:]
+    assert [float(row[1]) for row in rows] == amounts

@@ -1,5 +1,6 @@
 """A command's result: CSV in a file or a pipe, and an aligned table on a terminal."""
 
+import math
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -43,24 +44,26 @@ def print_text(text: str) -> None:
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
-def write_table(columns: Columns, output: Path | None) -> None:
+def write_table(columns: Columns, output: Path | None, exact: bool = False) -> None:
+    """With `exact`, numbers read back unchanged. Eight digits do for scores, and are quicker."""
+    blocks = _csv_blocks(columns, exact)
     output = None if output in STANDARD_OUTPUT else output
     if output is None and sys.stdout.isatty():
         _print_aligned(columns)
     elif output is None:
-        sys.stdout.buffer.writelines(_csv_blocks(columns))
+        sys.stdout.buffer.writelines(blocks)
         sys.stdout.buffer.flush()
     elif output.exists() and not output.is_file():  # a device or a named pipe
         with output.open("wb") as file:
-            file.writelines(_csv_blocks(columns))
+            file.writelines(blocks)
     else:
         with replacing(output) as draft, draft.open("wb") as file:
-            file.writelines(_csv_blocks(columns))
+            file.writelines(blocks)
 
 
-def _csv_blocks(columns: Columns) -> Iterator[bytes]:
+def _csv_blocks(columns: Columns, exact: bool) -> Iterator[bytes]:
     yield (",".join(map(_csv_cell, columns)) + "\n").encode()
-    line = ",".join("%.8g" if column.dtype.kind == "f" else "%s" for column in columns.values())
+    line = ",".join(_format_of(column, exact) for column in columns.values())
     as_cell = _Remembered(_csv_cell)
     for begin in range(0, len(next(iter(columns.values()))), BLOCK_ROWS):
         # One formatting call for a whole block is twice as fast as one for each row.
@@ -70,6 +73,18 @@ def _csv_blocks(columns: Columns) -> Iterator[bytes]:
             is_text = isinstance(values[0], str)
             cells[place :: len(block)] = map(as_cell.__getitem__, values) if is_text else values
         yield (f"{line}\n" * len(block[0]) % tuple(cells)).encode()
+
+
+def _format_of(column: NDArray[Any], exact: bool) -> str:
+    if column.dtype.kind != "f":
+        return "%s"
+    if exact or _largest(column) >= 1e5:  # where eight digits could round the cents
+        return "%.9g" if column.dtype == np.float32 else "%r"
+    return "%.8g"
+
+
+def _largest(column: NDArray[Any]) -> float:
+    return float(np.abs(column).max(initial=0, where=np.isfinite(column)))
 
 
 def _csv_cell(text: str) -> str:
@@ -111,6 +126,7 @@ def _shown(column: NDArray[Any]) -> list[str]:
     if column.dtype == np.bool_:
         return ["yes" if flag else "" for flag in column.tolist()]
     if column.dtype.kind == "f":
-        return [f"{number:.3f}" for number in column.tolist()]
+        decimals = max(3, 1 - math.floor(math.log10(_largest(column) or 1)))
+        return [f"{number:.{decimals}f}" for number in column.tolist()]
     # An id must not be able to send the terminal a control sequence.
     return [text if text.isprintable() else repr(text) for text in map(str, column.tolist())]

@@ -125,7 +125,7 @@ def score(
     columns = {name: as_text[name].astype(object).fillna("").to_numpy() for name in kept}
     if taken := columns.keys() & {"row", *answers}:
         raise ValueError(f"--keep cannot copy {taken.pop()!r}: the output has such a column")
-    write_table({"row": np.arange(1, len(frame) + 1), **columns, **answers}, output)
+    write_table({"row": np.arange(1, len(frame) + 1), **columns, **answers}, output, exact=True)
 
 
 def _steps(model: Any) -> list[Any]:
