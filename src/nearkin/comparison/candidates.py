@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 import nearkin as nk
 
 from .._base import checks
-from ..preparation.splitting import row_parts
+from ..regression.logit import SeparationError
 from .task import Task
 
 Fit = Callable[[Any, NDArray[Any]], Pipeline]
@@ -90,7 +90,7 @@ class Recipes:
         strata = None if self.task.classes is None else y
         held = min(0.2, _MOST_FOLDED_ROWS / 5 / len(y))
         shares = [0.2] * 5 if len(y) <= _MOST_FOLDED_ROWS else [held, 1 - held]
-        parts = row_parts(len(y), shares, stratify=strata, random_state=self.seed)
+        parts = nk.split(np.arange(len(y)), shares, stratify=strata, random_state=self.seed)
         return [
             (np.delete(np.arange(len(y)), part), part)
             for part in parts[: 5 if len(parts) > 2 else 1]
@@ -113,10 +113,8 @@ class Recipes:
             return _pipeline(plain, nk.LinearRegression(n_jobs=self.n_jobs)).fit(X, y)
         try:
             return _pipeline(plain, nk.LogisticRegression(n_jobs=self.n_jobs)).fit(X, y)
-        except ValueError as error:
-            if "separated" not in str(error):
-                raise
-            checks.warn(f"has a penalty, since {str(error).partition(', so the')[0]}")
+        except SeparationError as error:
+            checks.warn(f"has a penalty, since {error.finding}")
         ridge = nk.LogisticRegression("l2", n_jobs=self.n_jobs)
         return _pipeline(self._as_numbers(), ridge).fit(X, y)
 

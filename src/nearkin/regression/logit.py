@@ -22,6 +22,20 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+class SeparationError(ValueError):
+    """The logit has no estimate. The one argument lists the columns at fault."""
+
+    @property
+    def finding(self) -> str:
+        return f"the classes are separated, completely or in part, by {checks.listed(self.args[0])}"
+
+    def __str__(self) -> str:
+        return (
+            f"{self.finding}, so the logit has no finite estimate: leave out or merge what gives "
+            "the class away, or ask for a penalty (penalty='l2', with C=1 or another)"
+        )
+
+
 class LogisticRegression(ClassifierMixin, Regression):  # type: ignore[misc]
     """p = 1 / (1 + exp(-(a + b.x))) for the second of two classes. By default it has no penalty.
 
@@ -173,12 +187,7 @@ class LogisticRegression(ClassifierMixin, Regression):  # type: ignore[misc]
                 likelihood.start(), tol, self.max_iter, None if self.ridge_ else lack_rank
             )
         except Separated as separated:
-            columns = self._separating(data, slopes @ separated.direction)
-            raise ValueError(
-                f"the classes are separated, completely or in part, by {checks.listed(columns)}, "
-                "so the logit has no finite estimate: leave out or merge what gives the class "
-                "away, or ask for a penalty (penalty='l2', with C=1 or another)"
-            ) from None
+            raise SeparationError(self._separating(data, slopes @ separated.direction)) from None
         if not optimum.converged:
             checks.warn(
                 f"the fit had not converged after max_iter={self.max_iter} steps",
