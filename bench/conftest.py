@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 from memory import PeakMemory
+from quiet import wait_for_idle_threads
 
 import nearkin as nk
 
@@ -37,6 +38,7 @@ def race(benchmark):
             return answer
 
         benchmark.group = job
+        wait_for_idle_threads()
         memory = PeakMemory()
         answer = benchmark.pedantic(first_run_measures_memory, rounds=rounds)
         LAPS[job][contender] = Lap(benchmark.stats.stats.min / calls, peaks[0])

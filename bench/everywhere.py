@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import workloads
+from quiet import wait_for_idle_threads
 from sklearn import (
     cluster,
     decomposition,
@@ -109,6 +110,7 @@ def data(shape):
 
 def seconds(run):
     """The best of the runs that fit in a twentieth of a second, and of two if one takes little."""
+    wait_for_idle_threads()
     times = []
     while sum(times) < 0.05 or (len(times) < 2 and times[0] < 1):
         start = time.perf_counter()
@@ -120,7 +122,6 @@ def seconds(run):
 def ratio(ours, *theirs):
     ours()  # which may compile or import
     mine, peer = seconds(ours), min(map(seconds, theirs))
-    time.sleep(0.03)  # the peers' threads spin for a while
     return f"{peer / mine:.1f}"
 
 
