@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -11,6 +12,16 @@
 namespace nearkin {
 namespace {
 
+// Waking a sleeping thread can take longer than a small job, and such jobs come in runs, with a
+// little Python between them. So a thread watches for this long before it sleeps.
+constexpr std::chrono::microseconds kWatch{200};
+
+template <class Condition>
+void watch_for(const Condition& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + kWatch;
+  while (!condition() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+}
+
 class ThreadPool {
  public:
   void run(int threads, const std::function<void()>& work, std::chrono::milliseconds interval,
@@ -19,6 +30,7 @@ class ThreadPool {
     std::unique_lock lock(mutex_);
     grow_to(threads - 1);
     queue_.insert(queue_.end(), threads - 1, &request);
+    ++requests_;
     lock.unlock();
     for (int helper = 1; helper < threads; ++helper) queued_.notify_one();
 
@@ -26,6 +38,9 @@ class ThreadPool {
 
     lock.lock();
     std::erase(queue_, &request);
+    lock.unlock();
+    watch_for([&] { return request.running == 0; });
+    lock.lock();
     while (!finished_.wait_for(lock, interval, [&] { return request.running == 0; })) {
       lock.unlock();
       idle();
@@ -36,7 +51,7 @@ class ThreadPool {
  private:
   struct Request {
     const std::function<void()>& work;
-    int running = 0;
+    std::atomic<int> running = 0;
   };
 
   void grow_to(int size) {
@@ -50,6 +65,12 @@ class ThreadPool {
   [[noreturn]] void serve() {
     std::unique_lock lock(mutex_);
     for (;;) {
+      if (queue_.empty()) {
+        const unsigned seen = requests_;
+        lock.unlock();
+        watch_for([&] { return requests_ != seen; });
+        lock.lock();
+      }
       queued_.wait(lock, [&] { return !queue_.empty(); });
       Request& request = *queue_.front();
       queue_.pop_front();
@@ -65,6 +86,7 @@ class ThreadPool {
   std::condition_variable queued_;
   std::condition_variable finished_;
   std::deque<Request*> queue_;  // one place for each helper that a request wants
+  std::atomic<unsigned> requests_ = 0;
   int size_ = 0;
 };
 
