@@ -1,3 +1,4 @@
+from . import datasets as datasets
 from . import distributed as distributed
 from . import plot as plot
 from ._base.runtime import info as info
