@@ -232,11 +232,20 @@ def test_wide_with_an_index():
     ratings = Ratings.from_wide(frame)
     assert triples(ratings) == [("a", 3, 5), ("a", 20, 0), ("b", 3, 4)]
     assert ratings.users.tolist() == ["a", "b", "c"]
-    assert triples(Ratings.from_wide(frame.reset_index(drop=True), binary=True)) == [
-        (0, 3, 1),
-        (1, 3, 1),
-        (1, 20, 1),
-    ]
+    assert triples(Ratings(ratings, binary=True)) == [("a", 3, 1), ("a", 20, 1), ("b", 3, 1)]
+
+
+@pytest.mark.parametrize("read", [lambda t, **o: Ratings(t.to_numpy(), **o), Ratings.from_wide])
+def test_in_a_binary_table_zero_is_no_interaction(read):
+    counts = pd.crosstab(pd.Series([0, 0, 1, 1]), pd.Series([1, 1, 0, 2]))
+    flags = counts.clip(upper=1)
+    for table in (counts, flags, counts > 0, flags.where(np.eye(2, 3) == 0), counts[counts > 0]):
+        ratings = read(table, binary=True)
+        assert triples(ratings) == [(0, 1, 1), (1, 0, 1), (1, 2, 1)]
+        assert ratings.binary
+    with pytest.raises(ValueError, match="0 could be a rating"):
+        read(pd.DataFrame([[NAN, 0], [4, 5]]), binary=True)
+    assert triples(Ratings(sp.coo_array(([0], ([0], [1]))), binary=True)) == [(0, 1, 1)]
 
 
 def test_wide_with_a_column_of_users(frame_of):

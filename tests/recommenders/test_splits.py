@@ -145,3 +145,11 @@ def test_unix_times_may_be_finer_than_seconds(ticks):
 def test_a_split_that_cannot_be_made_says_why(split, message):
     with pytest.raises((TypeError, ValueError), match=message):
         split()
+
+
+@pytest.mark.parametrize("date", ["2010", "201001", "20100101"])
+def test_a_date_may_be_only_digits(date):
+    days = pd.to_datetime(["1969-01-01", "1999-05-05", "2009-12-31", *["2010-01-01"] * 3])
+    numbers = days.strftime("%Y%m%d").str[: len(date)].astype(int)
+    for times in (days, (days - pd.Timestamp(0)).total_seconds()[[1, 1, 2, 3, 4, 5]], numbers):
+        assert pairs(small(times).split_at(date)[1]) == {("b", 1), ("b", 4), ("c", 5)}

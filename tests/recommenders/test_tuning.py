@@ -12,7 +12,7 @@ def parts(binary=False, dtype=np.float64):
     random = np.random.default_rng(0)
     is_rated = random.random((70, 50)) < np.linspace(0.6, 0.03, 50)
     matrix = np.where(is_rated, random.integers(0, 6, is_rated.shape), np.nan).astype(dtype)
-    return nk.Ratings(matrix, binary=binary).split(random_state=0)
+    return nk.Ratings(nk.Ratings(matrix), binary=binary).split(random_state=0)
 
 
 @pytest.mark.parametrize("kind", [nk.ItemKNN, nk.UserKNN])

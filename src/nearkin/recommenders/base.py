@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import checks
-from .._base.dense import largest_magnitude
 from .._base.runtime import running, thread_count
-from .._base.sparse import refuse_zeros_for_blanks
 from .._kernels.protocol import Doubles, Indices, Job, Reals, Rows
+from .intake import LARGEST_RATING, as_ratings, from_series
 from .lookup import UNKNOWN, as_ids, is_one_id
 from .merging import Change
 from .rating_ranking import RatingRanking
@@ -24,27 +23,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Mask = NDArray[np.bool_]
-_LARGEST_RATING = 1e32  # float32 has room for the sum of a million such
 
 
 def is_binary(ratings: Ratings) -> bool:
     """Whether the data say only who has what, as a plain matrix of ones does too."""
     values = ratings.matrix.data
     return ratings.binary or bool((values[:1000] == 1).all() and (values == 1).all())
-
-
-def as_ratings(ratings: Any, for_binary: bool = False) -> Ratings:
-    """For a model of binary data, there is no need to ask which column is the rating."""
-    if isinstance(ratings, Ratings):
-        converted = ratings
-    elif hasattr(ratings, "columns"):  # a long frame, in which a 0 is a rating for certain
-        converted = Ratings(ratings, binary=for_binary)
-    else:
-        converted = Ratings(ratings)
-        refuse_zeros_for_blanks(Rows.of(converted.matrix), "Ratings(X) takes them as ratings")
-    if len(converted) and (size := largest_magnitude(converted.matrix.data)) > _LARGEST_RATING:
-        raise ValueError(f"a rating of the size {size:.3g} is too large: rescale the ratings")
-    return converted
 
 
 @dataclasses.dataclass(eq=False)
@@ -78,10 +62,10 @@ class Recommender(ModelState):
         with self._changing(), running("Updating", self.n_jobs) as job:
             old = self._snapshot()
             old._check_parameters()
-            binary = old._ratings.binary
+            known = old._ratings
             if hasattr(ratings, "columns") and not len(ratings):  # a quiet minute of a stream
                 return self
-            change = Change.of(old._ratings, as_ratings(ratings, binary), Job(job.threads))
+            change = Change.of(known, as_ratings(ratings, known, known.binary), Job(job.threads))
             self._become({"ratings_": change.ratings, **old._relearn(change, job)})
         return self
 
@@ -145,7 +129,7 @@ class Recommender(ModelState):
     ) -> Recommendations:
         """`recommend` for someone unseen at the fit, from {item: rating}.
 
-        A plain list of items gives each the highest rating. Unknown items are passed over.
+        A list or a column of items gives each the highest rating. Unknown items are passed over.
         """
         self = self._snapshot()
         history = self._as_history(ratings)
@@ -295,19 +279,15 @@ class Recommender(ModelState):
         return mask[:-1]
 
     def _as_history(self, ratings: Any) -> Rows:
-        index: Any = getattr(ratings, "index", None)
-        if type(index).__name__ == "RangeIndex" and not index.name:
-            raise TypeError(
-                "this Series could hold items or their ratings: pass .tolist() for items, "
-                "or .to_dict() for ratings by item"
-            )
-        if callable(getattr(ratings, "items", None)):  # a mapping or a pandas Series
+        if hasattr(ratings, "iloc") and ratings.ndim == 1:
+            ratings = from_series(ratings, self._catalogue)
+        if callable(getattr(ratings, "items", None)):
             ratings = dict(ratings.items())
             ids, values = as_ids(ratings), list(ratings.values())
             for item, value in ratings.items():
                 if (
                     abs(checks.finite_number(f"the rating of item {item!r}", value))
-                    > _LARGEST_RATING
+                    > LARGEST_RATING
                 ):
                     raise ValueError(f"the rating of item {item!r}, {value}, is too large")
         else:

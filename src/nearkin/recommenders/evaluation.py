@@ -12,7 +12,8 @@ from .._base.caching import cached_property
 from .._base.printing import Printed, amount, rate
 from .._base.runtime import running
 from .._kernels.protocol import Doubles, Indices, Rows
-from .base import Recommender, as_ratings
+from .base import Recommender
+from .intake import as_ratings
 from .lookup import UNKNOWN
 
 RANKING_METRICS = ("ndcg", "precision", "recall", "hit_rate", "coverage")
@@ -40,7 +41,7 @@ class HeldOut:
 
     def __init__(self, model: Recommender, test: Any, name: str) -> None:
         self._history = history = model._history
-        test = as_ratings(test, model._is_binary)
+        test = as_ratings(test, model._ratings, model._is_binary)
         if not len(test):
             raise ValueError(f"{name} has no ratings")
         counts = np.diff(test.matrix.indptr)

@@ -12,7 +12,7 @@ from .._base.naming import Column
 from .._base.sparse import owned_csr
 from . import splits
 from .columns import Request, has_usual_name
-from .tabular import Parts, from_long, from_wide
+from .tabular import Parts, from_long, from_wide, interactions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +23,7 @@ class Ratings:
 
     `matrix` is SciPy sparse, where a stored 0 is a rating, or dense, where NaN means "unrated".
     It may also be a `Ratings`, or a long frame whose columns have usual names. With `binary`,
-    only the fact of a rating counts.
+    only the fact of a rating counts, and a 0 in a dense matrix is none.
 
     Attributes:
         matrix: A canonical, read-only `csr_array`: float32 if the input was, else float64.
@@ -55,6 +55,8 @@ class Ratings:
             raise TypeError("Ratings takes a matrix or a frame; use Ratings.read for a file")
         else:
             cells = owned_csr(matrix, "matrix")
+            if binary and not sp.issparse(matrix):
+                cells = interactions(cells)
             parts = Parts(cells, np.arange(cells.shape[0]), np.arange(cells.shape[1]), False)
         if binary and not parts.binary:
             cells = parts.matrix
@@ -90,7 +92,8 @@ class Ratings:
         """From a frame with a row for each user, a column for each item, and blanks for "unrated".
 
         The users are the index. They are the first column in a frame without one (Polars, Arrow),
-        and where that column has a name like "user" and the index only counts the rows.
+        and where that column has a name like "user" and the index only counts the rows. With
+        `binary`, a 0 is no interaction.
         """
         from ..tables.frames import FrameTable
 
@@ -162,7 +165,8 @@ class Ratings:
         """(train, test): the ratings before `date`, or without a time, and those from then on.
 
         `date` is text, a date, a datetime or a number, in UTC unless it has a zone. Where only one
-        of it and the times is a number, that number is Unix time.
+        of it and the times is a number, that number is Unix time. "2024" and "20240131" are dates,
+        unless the times are such numbers.
         """
         return self._divided(splits.since(self._parts(), date))
 
@@ -191,10 +195,11 @@ class Ratings:
         items: NDArray[Any],
         binary: bool,
         times: NDArray[Any] | None = None,
+        from_text: bool = False,
     ) -> Self:
         """Take over parts that are already checked, without a copy."""
         ratings = cls.__new__(cls)
-        ratings.__setstate__(Parts(matrix, users, items, binary, times))
+        ratings.__setstate__(Parts(matrix, users, items, binary, times, from_text))
         return ratings
 
     def _divided(self, held_out: splits.Mask) -> tuple[Self, Self]:
@@ -202,13 +207,15 @@ class Ratings:
         return self._assemble(*train), self._assemble(*test)
 
     def _parts(self) -> Parts:
-        return Parts(self.matrix, self.users, self.items, self.binary, self.times)
+        return Parts(self.matrix, self.users, self.items, self.binary, self.times, self._from_text)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return tuple(self._parts())
 
     def __setstate__(self, parts: tuple[Any, ...]) -> None:
-        self.matrix, self.users, self.items, self.binary, self.times = parts
+        self.matrix, self.users, self.items, self.binary, self.times, self._from_text = Parts(
+            *parts
+        )
         cells = self.matrix
         for array in (cells.data, cells.indices, cells.indptr, self.users, self.items, self.times):
             if array is not None:

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from fractions import Fraction
 from typing import Any
 
@@ -17,6 +18,7 @@ from .tabular import Parts
 Mask = NDArray[np.bool_]
 
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_BARE_DATE = re.compile(r"(\d{4})(\d\d)?(\d\d)?")
 _MOST_SECONDS = 10**11  # the year 5138, or 1973 in milliseconds
 
 
@@ -69,8 +71,9 @@ def latest(whole: Parts, n: int) -> Mask:
 
 
 def since(whole: Parts, date: Any) -> Mask:
-    times, moment = _times(whole), _as_time(date)
+    times = _times(whole)
     first, last = np.fmin.reduce(times), np.fmax.reduce(times)
+    moment = _as_time(_spelt_out(date, first, last))
     is_date = isinstance(moment, np.datetime64)
     # In whole ticks, since NumPy would overflow in bringing a far date to nanoseconds.
     if times.dtype.kind == "M":
@@ -101,13 +104,22 @@ def _part(whole: Parts, kept: Mask) -> Parts:
     users, items = whole.users[has_user], whole.items[has_item]
     rows = Rows(np.append(0, starts[1:][has_user]), columns, matrix.data[entries], len(items))
     times = None if whole.times is None else whole.times[entries]
-    return Parts(rows.to_csr(), users, items, whole.binary, times)
+    return Parts(rows.to_csr(), users, items, whole.binary, times, whole.from_text)
 
 
 def _times(whole: Parts) -> NDArray[Any]:
     if whole.times is None:
         raise ValueError("these ratings have no times: name the time column, or split at random")
     return whole.times
+
+
+def _spelt_out(date: Any, first: Any, last: Any) -> Any:
+    """Text such as 2024 or 20240131 as a date, unless the times are numbers around it."""
+    if not (isinstance(date, str) and (match := _BARE_DATE.fullmatch(date.strip()))):
+        return date
+    if not isinstance(first, np.datetime64) and first <= int(date) <= last:
+        return date
+    return "-".join(match.groups("01"))
 
 
 def _as_time(date: Any) -> Any:

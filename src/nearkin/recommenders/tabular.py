@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._base.sparse import arrange_cells
-from ..tables.table import Table
+from ..tables.table import Labels, Table
 from .columns import Request, find_roles, has_usual_name
 from .ids import blank_rows, code_ids
 
@@ -22,6 +22,7 @@ class Parts(NamedTuple):
     items: NDArray[Any]
     binary: bool
     times: NDArray[Any] | None = None
+    from_text: bool = False  # whether the source could not tell the id "7" from 7
 
 
 def from_long(table: Table, request: Request, binary: bool) -> Parts:
@@ -44,6 +45,7 @@ def from_long(table: Table, request: Request, binary: bool) -> Parts:
     kept = _rows_to_keep(blanks)
     users, rows = code_ids(user_labels, kept, "user")
     items, columns = code_ids(item_labels, kept, "item")
+    from_text = not (user_labels.typed and item_labels.typed)
     del user_labels, item_labels, blanks
     values = None if values is None else values[kept]
     times = None if times is None else times[kept]
@@ -61,7 +63,8 @@ def from_long(table: Table, request: Request, binary: bool) -> Parts:
                 f"{time_problem}"
             )
     matrix.data = np.ones(matrix.nnz) if values is None else values[standing]
-    return Parts(matrix, users, items, values is None, None if times is None else times[standing])
+    times = None if times is None else times[standing]
+    return Parts(matrix, users, items, values is None, times, from_text)
 
 
 def from_wide(frame: "FrameTable", binary: bool) -> Parts:
@@ -90,13 +93,41 @@ def from_wide(frame: "FrameTable", binary: bool) -> Parts:
     raters, values = [], []
     for place in range(first, len(frame.keys)):
         numbers = frame.numbers(place)[kept]
-        rated = numbers == 1 if frame.is_boolean(place) else ~np.isnan(numbers)
+        rated = numbers == 1 if frame.is_boolean(place) and not binary else ~np.isnan(numbers)
         raters.append(rows[rated])
         values.append(numbers[rated])
     rated_items = np.repeat(columns, list(map(len, raters)))
     matrix = arrange_cells(np.concatenate(raters), rated_items, (len(users), len(items)))
-    matrix.data = np.ones(matrix.nnz) if binary else np.concatenate(values)[matrix.data]
-    return Parts(matrix, users, items, binary)
+    matrix.data = np.concatenate(values)[matrix.data]
+    return Parts(interactions(matrix) if binary else matrix, users, items, binary)
+
+
+def interactions(cells: sp.csr_array) -> sp.csr_array:
+    """Ones for the filled cells of a dense table, in which 0 means "none"."""
+    values, has_blanks = cells.data, cells.nnz < cells.shape[0] * cells.shape[1]
+    if has_blanks and not values.all() and not np.isin(values, (0, 1)).all():
+        raise ValueError(
+            "this table has blanks and zeros, so 0 could be a rating or no interaction: fill the "
+            "blanks with 0 for the second, or read it as ratings and then call "
+            "Ratings(ratings, binary=True)"
+        )
+    ones = cells.copy()
+    ones.eliminate_zeros()
+    ones.data[:] = 1
+    return ones
+
+
+def with_text_ids(parts: Parts, roles: list[str]) -> Parts:
+    """The integer ids of these roles as text, which sorts in another order."""
+    cells, sides = parts.matrix.tocoo(), []
+    for role, codes, ids in ("user", cells.row, parts.users), ("item", cells.col, parts.items):
+        labels = Labels(codes, ids.astype(str).astype(object) if role in roles else ids)
+        sides.append(code_ids(labels, slice(None), role))
+    (users, rows), (items, columns) = sides
+    matrix = arrange_cells(rows, columns, (len(users), len(items)))
+    times = None if parts.times is None else parts.times[matrix.data]
+    matrix.data = cells.data[matrix.data]
+    return Parts(matrix, users, items, parts.binary, times)
 
 
 def read_times(table: Table, candidates: list[int]) -> NDArray[Any] | None:

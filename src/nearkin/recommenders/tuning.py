@@ -10,8 +10,8 @@ import pandas as pd
 from .._base import charts, checks
 from .._base.printing import Printed, rate
 from .._base.runtime import running
-from .base import as_ratings
 from .evaluation import ERROR_METRICS, RANKING_METRICS, HeldOut, RecommenderEvaluation, title
+from .intake import as_ratings
 from .knn import ItemKNN, UserKNN
 from .trimming import trimmed
 
