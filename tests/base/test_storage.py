@@ -13,7 +13,7 @@ from sklearn import decomposition
 from sklearn.pipeline import Pipeline, make_pipeline
 
 import nearkin as nk
-from nearkin._base import storage
+from nearkin._base import tensor_file
 
 
 @pytest.fixture
@@ -114,7 +114,7 @@ def rewrite(path, change, *, seal=True):
     arrays = safetensors.numpy.load_file(path)
     change(header, arrays)
     text = json.dumps(header)
-    checksum = {"checksum": storage._checksum(text, arrays)} if seal else {}
+    checksum = {"checksum": tensor_file._checksum(text, arrays)} if seal else {}
     safetensors.numpy.save_file(arrays, path, {"nearkin": text, **checksum})
 
 

@@ -10,7 +10,8 @@ import safetensors.numpy
 from reliability.saved.write import CASES, answers
 
 import nearkin as nk
-from nearkin._base.storage import FORMAT, Saveable
+from nearkin._base.storage import Saveable
+from nearkin._base.tensor_file import FORMAT
 
 FOLDER = Path(__file__).with_name("saved")
 KEPT = sorted(FOLDER.glob("format-*/*.nk"))

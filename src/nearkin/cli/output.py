@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.storage import check_writable, replacing
+from .._base.writing import check_writable, replacing
 
 Columns = Mapping[str, NDArray[Any]]
 

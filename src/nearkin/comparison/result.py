@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._base import charts
 from .._base.printing import amount, rate
-from .._base.storage import replacing
+from .._base.writing import replacing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.pipeline import make_pipeline
 
 import nearkin as nk
-from nearkin._base.storage import FORMAT
+from nearkin._base.tensor_file import FORMAT
 
 # The answers depend on these data, so they come from formulas: random streams may change.
 STEP = np.arange(40)
