@@ -25,6 +25,7 @@ IDS = np.arange(ROWS) % 8
 EXCUSED = {
     "distributed": "takes Dask frames, whose partitions go through Ratings.from_frame",
     "plot": "takes what evaluate returns; tests/evaluation draws it",
+    "datasets": "takes only sizes and a seed",
     "info": "takes no input",
     "progress": "takes no input",
     "save": "takes a model; the tests of saved files give it bad ones",
