@@ -31,14 +31,17 @@ py::array bind_cross_products(const simd::InstructionSet& isa, const py::array& 
                               const py::array& origin, const py::object& weights,
                               const py::array& series, bool rough, const py::tuple& context) {
   return with_type_of(matrix, [&]<class T>(T) -> py::array {
-    const Points<T> rows = as_points<T>(matrix);
+    const bool by_column = !(matrix.flags() & py::array::c_style);
+    Points<T> rows = as_points<T>(by_column ? py::array(matrix.attr("T")) : matrix);
+    if (by_column) std::swap(rows.count, rows.columns);
     const auto from = elements<double>(origin), values = elements<double>(series);
     const auto w = weights.is_none() ? std::span<const double>() : elements<double>(weights);
     require(rows.count > 0 && std::ssize(from) == rows.columns && values.size() % rows.count == 0 &&
                 (w.empty() ? !values.empty() : std::ssize(w) == rows.count),
             "shapes disagree");
-    const CrossProducts<T> wanted{rows, from.data(), w.empty() ? nullptr : w.data(), values.data(),
-                                  std::ssize(values) / rows.count};
+    const CrossProducts<T> wanted{rows,          by_column,
+                                  from.data(),   w.empty() ? nullptr : w.data(),
+                                  values.data(), std::ssize(values) / rows.count};
     auto result = new_matrix<double>(wanted.height(), wanted.width());
     run_job(context, [&, out = result.mutable_data()](Job& job) {
       const simd::Loops<T>& loops = isa.loops<T>();
@@ -67,10 +70,27 @@ py::array bind_project(const simd::InstructionSet& isa, const py::array& matrix,
   });
 }
 
+void bind_rescale(const simd::InstructionSet& isa, const py::array& matrix, const py::array& steps,
+                  double low, py::array& results, const py::tuple& context) {
+  with_type_of(matrix, [&]<class T>(T) {
+    const Points<T> rows = as_points<T>(matrix), room = as_points<T>(results);
+    const auto by = elements<double>(steps);
+    require(std::ssize(by) == 3 * Offset{rows.columns} && room.count == rows.count &&
+                room.columns >= rows.columns,
+            "shapes disagree");
+    run_job(context, [&, out = static_cast<T*>(results.mutable_data())](Job& job) {
+      job.for_blocks(rows.count, 1 + 50'000 / rows.columns, [&](Offset a, Offset b) {
+        isa.loops<T>().centred.rescale(rows[a], b - a, rows.columns, by.data(), low,
+                                       out + a * room.columns, room.columns);
+      });
+    });
+  });
+}
+
 double bind_largest(const simd::InstructionSet& isa, const py::array& array,
                     const py::tuple& context) {
   return with_type_of(array, [&]<class T>(T) -> double {
-    constexpr Offset kBlock = 1 << 19;
+    constexpr Offset kBlock = 1 << 16;
     const auto values = elements<T>(array);
     std::vector<T> parts(Job::blocks(std::ssize(values), kBlock));
     run_job(context, [&](Job& job) {
@@ -109,6 +129,7 @@ void register_statistics(py::module_& module) {
   module.def("column_sums", &bind_column_sums);
   module.def("cross_products", &bind_cross_products);
   module.def("project", &bind_project);
+  module.def("rescale", &bind_rescale);
 }
 
 }  // namespace nearkin::bindings

@@ -70,5 +70,20 @@ void project(const T* rows, Offset count, Offset columns, const double* origin,
   }
 }
 
+template <class T>
+void rescale(const T* rows, Offset count, Offset columns, const double* steps, double low,
+             T* results, Offset stride) {
+  const double *fills = steps, *origin = steps + columns, *scales = steps + 2 * columns;
+  for (Offset row = 0; row < count; ++row, rows += columns, results += stride) {
+    for_runs(columns, [&]<int n>(Offset column) {
+      const auto given = widen(load<T, n>(rows + column));
+      const auto filled = given == given ? given : load<double, n>(fills + column);
+      const auto scaled =
+          (filled - load<double, n>(origin + column)) / load<double, n>(scales + column);
+      store(__builtin_convertvector(scaled + low, Vec<T, n>), results + column);
+    });
+  }
+}
+
 }  // namespace
 }  // namespace nearkin::simd

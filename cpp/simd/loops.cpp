@@ -79,7 +79,8 @@ constexpr Loops<T> loops() {
       .screen = {screen, kScreenQueries, kScreenRows, kLanes<std::int32_t>, kLastByteCode,
                  kSignedByteOffset},
       .network = network_loops<T>(),
-      .centred = {add_moments<T>, centre_rows<T, double>, centre_rows<T, T>, project<T>},
+      .centred = {add_moments<T>, centre_rows<T, double>, centre_rows<T, T>, project<T>,
+                  rescale<T>},
       .margins = {kernel_tile<T>, add_multiples<T>, optimise_pairs},
   };
 }

@@ -74,6 +74,9 @@ struct CentredLoops {
   // The dot product of each (row - origin, 1) with the coefficients.
   void (*project)(const T* rows, Offset count, Offset columns, const double* origin,
                   const double* coefficients, double* results);
+  // (row - origin) / scale + low. `steps` has a row each of fills for NaN, origins and scales.
+  void (*rescale)(const T* rows, Offset count, Offset columns, const double* steps, double low,
+                  T* results, Offset stride);
 };
 
 template <class T>

@@ -12,6 +12,7 @@ namespace nearkin {
 template <class T>
 struct CrossProducts {
   Points<T> rows;
+  bool by_column;  // the rows' values are stored column after column, as a frame's are
   const double* origin;
   const double* weights;  // null if only the series' sums are wanted
   const double* series;   // each as long as the rows
@@ -20,6 +21,18 @@ struct CrossProducts {
   Offset height() const { return rows.columns + 1; }
   Offset square() const { return weights ? height() : 0; }
   Offset width() const { return square() + series_count; }
+
+  // Some rows, one after another. `room` holds as many, if they are stored otherwise.
+  const T* block(Offset first, Offset count, T* room) const {
+    if (!by_column) return rows[first];
+    for (Offset column = 0; column < rows.columns; ++column) {
+      const T* values = rows.values + column * rows.count + first;
+      for (Offset row = 0; row < count; ++row) room[row * rows.columns + column] = values[row];
+      for (Offset row = 0; row < count; row += 64 / sizeof(T))
+        __builtin_prefetch(values + count + row);
+    }
+    return room;
+  }
 };
 
 // Writes height x width sums. Products are taken, and added up within a block, as type Sum.
@@ -54,11 +67,12 @@ void cross_products(const CrossProducts<T>& c, const simd::CentreRows<T, Sum> ce
   const double work = height * (4.0 + width / 8.0);
   sum_over_rows(c.rows.count, work, totals.span(), job, [&](Offset begin, Offset end, double* to) {
     Buffer<Sum> a(depth * a_stride, 0), b(depth * stride, 0), sums(totals.size());
+    Buffer<T> room(c.by_column ? depth * c.rows.columns : 0);
     for (; begin < end; begin += span) {
       std::ranges::fill(sums.span(), 0);
       for (Offset first = begin, last = std::min(begin + span, end); first < last; first += depth) {
         const Offset count = std::min(depth, last - first);
-        centre(c.rows[first], count, c.rows.columns, c.origin,
+        centre(c.block(first, count, room.data()), count, c.rows.columns, c.origin,
                c.weights ? c.weights + first : nullptr, a.data(), a_stride, b.data(), stride);
         for (Offset s = 0; s < c.series_count; ++s) {
           for (Offset row = 0; row < count; ++row) {

@@ -35,6 +35,18 @@ def test_sums_over_rows(rows, columns, dtype):
         alone, shared = (getattr(kernels(), name)(X, origin, *arguments, Job(n)) for n in (1, 3))
         np.testing.assert_allclose(alone, expected, close)
         np.testing.assert_array_equal(alone, shared)
+    by_column = kernels().cross_products(X.copy("F"), origin, weights, series, False, Job(3))
+    np.testing.assert_allclose(by_column, np.c_[square, rest], 1e-12)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(1, 1), (9000, 31)])
+def test_rescale(rows, columns, dtype):
+    rng = np.random.default_rng(0)
+    X, steps = (1e6 + rng.random((rows, columns))).astype(dtype), 1e6 + rng.random((3, columns))
+    X[::3, ::2], results = np.nan, np.zeros((rows, columns + 2), dtype)
+    kernels().rescale(X, steps, -1e-7, results, Job(3))
+    expected = (np.where(np.isnan(X), steps[0], X) - steps[1]) / steps[2] - 1e-7
+    np.testing.assert_array_equal(results, np.pad(expected.astype(dtype), [(0, 0), (0, 2)]))
 
 
 @pytest.mark.parametrize("value", [-7, np.inf, np.nan, -np.nan])

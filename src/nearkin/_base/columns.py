@@ -13,7 +13,7 @@ from .._kernels import kernels
 from .._kernels.protocol import Reals
 from .arrays import as_array, factorize
 from .caching import cached_property
-from .dense import as_narwhals, as_one_block, column_names, largest_magnitude
+from .dense import as_narwhals, as_one_block, by_row, column_names, largest_magnitude
 from .runtime import job_for_cells
 from .storage import Arrays
 
@@ -55,8 +55,8 @@ class Columns:
         return cls(names, categories, values.dtype == np.float32), values
 
     @classmethod
-    def numeric(cls, table: NDArray[Any]) -> Self:
-        return cls(names_of(table), [None] * table.shape[1], table.dtype == np.float32)
+    def numeric(cls, table: Any, values: Reals) -> Self:
+        return cls(names_of(table), [None] * table.shape[1], values.dtype == np.float32)
 
     def encode(self, table: Any) -> Reals:
         if self.all_numeric and (block := _as_one_block(table)) is not None:
@@ -179,7 +179,7 @@ def _real_type(dtype: np.dtype[Any]) -> type[np.float32 | np.float64]:
 
 
 def _plain_matrix(table: NDArray[Any], names: list[str]) -> Reals:
-    values: Reals = np.ascontiguousarray(table, _real_type(table.dtype))
+    values = by_row(table.astype(_real_type(table.dtype), copy=False))
     _refuse_infinity(values, names)
     return values
 

@@ -88,10 +88,13 @@ def as_narwhals(frame: Any) -> Any:
     return nw.from_native(frame, eager_only=True)
 
 
-def as_matrix(table: Any, name: str = "X", used: NDArray[np.intp] | None = None) -> Matrix:
+def as_matrix(
+    table: Any, name: str = "X", used: NDArray[np.intp] | None = None, any_order: bool = False
+) -> Matrix:
     """The `used` columns of what `as_table` gave; the others may hold anything.
 
-    float32 stays float32, and all else becomes float64.
+    float32 stays float32, and all else becomes float64. With `any_order`, values that are stored
+    by column stay so.
     """
     labels = None if isinstance(table, np.ndarray) else column_names(table)
     values = take_columns(table, used)
@@ -102,11 +105,12 @@ def as_matrix(table: Any, name: str = "X", used: NDArray[np.intp] | None = None)
         raise ValueError(f"{kind} data not supported: {name} must hold real numbers")
     narrow = values.dtype.kind == "f" and values.dtype.itemsize <= 4
     try:
-        values = np.ascontiguousarray(values, np.float32 if narrow else np.float64)
+        values = values.astype(np.float32 if narrow else np.float64, copy=False)
     except (TypeError, ValueError, OverflowError):
         _name_a_non_number(values, name, labels, used)
         raise
 
+    values = values if any_order and values.flags.f_contiguous else by_row(values)
     largest = largest_magnitude(values)
     if not largest < np.inf:
         row, column = np.argwhere(~np.isfinite(values))[0].tolist()
@@ -115,6 +119,13 @@ def as_matrix(table: Any, name: str = "X", used: NDArray[np.intp] | None = None)
             f"{name} has {what} in {_cell(row, column, labels, used)}: fill it or drop the row"
         )
     return Matrix(values, largest)
+
+
+def by_row(values: Reals) -> Reals:
+    """C-contiguous. NumPy is slow to turn a long table."""
+    if values.flags.c_contiguous or len(values) < 512:
+        return np.ascontiguousarray(values)
+    return kernels().stack_columns(list(values.T), job_for_cells(values.size))
 
 
 def _cell(row: int, column: int, labels: list[Any] | None, used: NDArray[np.intp] | None) -> str:
@@ -139,7 +150,7 @@ def largest_magnitude(values: Reals) -> float:
     """NaN if there is one."""
     if values.size <= 1 << 12:
         return float(np.abs(values).max())
-    return kernels().largest(values, job_for_cells(values.size))
+    return kernels().largest(values.ravel("K"), job_for_cells(values.size))
 
 
 def refuse_overflow(results: Reals, what: str, first_row: int = 0) -> None:
@@ -151,7 +162,7 @@ def refuse_overflow(results: Reals, what: str, first_row: int = 0) -> None:
 
 def as_one_block(frame: Any) -> NDArray[Any] | None:
     """A pandas frame of numbers, if it is too short to repay a visit to each column."""
-    if not hasattr(frame, "iloc") or len(frame) > 2000:
+    if not hasattr(frame, "iloc") or len(frame) > 10_000:
         return None
     dtypes = set(frame.dtypes.tolist())
     if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):

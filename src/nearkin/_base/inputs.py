@@ -11,7 +11,7 @@ from .._kernels.protocol import Reals
 from . import checks
 from .caching import cached_property
 from .columns import UNSEEN, Columns, is_plain
-from .dense import as_matrix, largest_magnitude
+from .dense import as_matrix, holds_only_numbers, largest_magnitude
 from .estimator import Estimator
 from .storage import Arrays
 
@@ -36,10 +36,12 @@ class Inputs:
         nominal: Iterable[str | int] | None,
         drop_first: bool = False,
         intercept: bool = True,
+        any_order: bool = False,
     ) -> tuple[Self, Reals]:
-        """The matrix is finite and C-contiguous, and may be the caller's own array."""
-        if nominal is None and is_plain(table):
-            return cls(Columns.numeric(table), drop_first, intercept), as_matrix(table).values
+        """The matrix is finite and may be the caller's own. `any_order` is as in `as_matrix`."""
+        if nominal is None and (holds_only_numbers if any_order else is_plain)(table):
+            values = as_matrix(table, any_order=any_order).values
+            return cls(Columns.numeric(table, values), drop_first, intercept), values
         columns, values = Columns.fit(table, nominal)
         inputs = cls(columns, drop_first, intercept)
         return inputs, inputs.expand(values)
@@ -150,8 +152,8 @@ class NumericModel(Estimator):
         self._check_fitted()
         return list(self._inputs.names)
 
-    def _learn_inputs(self, table: Any) -> Reals:
-        self._inputs, rows = Inputs.fit(table, self.nominal)
+    def _learn_inputs(self, table: Any, any_order: bool = False) -> Reals:
+        self._inputs, rows = Inputs.fit(table, self.nominal, any_order=any_order)
         return rows
 
     def _encode(self, X: Any) -> Reals:

@@ -59,7 +59,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 def job_for_cells(cells: int, n_jobs: int | None = None) -> Job:
     """For one pass over a table, which is too short to show and may be too short to share."""
-    return Job(thread_count(n_jobs) if cells > 1_500_000 else 1)
+    return Job(thread_count(n_jobs) if cells > 250_000 else 1)
 
 
 @contextmanager

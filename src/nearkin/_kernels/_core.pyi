@@ -112,6 +112,9 @@ def cross_products(
 def project(
     isa: InstructionSet, rows: Reals, origin: Doubles, coefficients: Doubles, job: Job, /
 ) -> Doubles: ...
+def rescale(
+    isa: InstructionSet, rows: Reals, steps: Doubles, low: float, results: Reals, job: Job, /
+) -> None: ...
 def kernel_sums(
     isa: InstructionSet,
     function: KernelFunction,

@@ -123,6 +123,9 @@ class NativeKernels:
     def project(self, rows: Reals, origin: Doubles, coefficients: Doubles, job: Job) -> Doubles:
         return _core.project(self._isa, rows, origin, coefficients, job)
 
+    def rescale(self, rows: Reals, steps: Doubles, low: float, results: Reals, job: Job) -> None:
+        _core.rescale(self._isa, rows, steps, low, results, job)
+
     def kernel_sums(
         self, function: KernelFunction, rows: Reals, centres: Reals, factors: Doubles, job: Job
     ) -> Doubles:

@@ -31,8 +31,14 @@ class StatisticsKernels(Protocol):
         """With u = (row - origin, 1), the sum of weight * u u', and beside it u times each series.
 
         Without weights the square is left out. `series` has a row for each, or none. If `rough`,
-        float32 rows may be multiplied as such.
+        float32 rows may be multiplied as such. Only here may the rows be stored by column.
         """
 
     def project(self, rows: Reals, origin: Doubles, coefficients: Doubles, job: Job) -> Doubles:
         """The dot product of each (row - origin, 1) with the coefficients."""
+
+    def rescale(self, rows: Reals, steps: Doubles, low: float, results: Reals, job: Job) -> None:
+        """Writes (row - origin) / scale + low to the first columns of `results`, of the rows' type.
+
+        `steps` has three rows: what stands in for NaN, the origin and the scale.
+        """

@@ -11,7 +11,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from .._base import checks
 from .._base.columns import from_narwhals, names_of, places_of
-from .._base.dense import as_narwhals, as_table
+from .._base.dense import as_narwhals, as_table, column_names
 from .._base.estimator import Estimator
 from .._base.storage import Arrays
 
@@ -142,6 +142,8 @@ def _find(wanted: list[str], names: list[str]) -> list[int]:
 
 def _as_pandas(frame: Any, places: list[int], names: list[str]) -> pd.DataFrame:
     if isinstance(frame, pd.DataFrame):
+        if column_names(frame) == names:
+            return frame.copy(deep=False)
         return frame.iloc[:, places].set_axis(names, axis=1)
     columns = as_narwhals(frame)[:, places].iter_columns()
     return pd.DataFrame(dict(zip(names, map(_cells, columns, names), strict=True)))

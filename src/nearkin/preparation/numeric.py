@@ -64,21 +64,5 @@ def least_and_range(values: Reals, names: list[str]) -> tuple[Doubles, Doubles]:
     return least, span
 
 
-def rescale(
-    values: Reals, fill: Doubles | None, center: Doubles, scale: Doubles, low: float, out: Reals
-) -> None:
-    """Fill, then (x - center) / scale + low: in float64, on blocks that stay in the cache."""
-    step = max(1, _CACHED_CELLS // values.shape[1])
-    # Repeated for a block's rows, so that a narrow table is one long loop and not many short ones.
-    centers, scales = (np.tile(row, (min(step, len(values)), 1)) for row in (center, scale))
-    for begin in range(0, len(values), step):
-        block, target = values[begin : begin + step], out[begin : begin + step]
-        if fill is not None:
-            block = np.where(np.isnan(block), fill, block)
-        np.divide(block - centers[: len(block)], scales[: len(block)], out=target)
-        if low:
-            target += low
-
-
 def _moments(values: Reals, names: list[str]) -> Moments:
     return Moments.of(values, np.ones(len(values)), names, job_for_cells(values.size))

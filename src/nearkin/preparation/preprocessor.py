@@ -10,7 +10,9 @@ from .._base import checks
 from .._base.columns import UNSEEN, Columns
 from .._base.dense import largest_magnitude
 from .._base.inputs import Inputs
+from .._base.runtime import job_for_cells
 from .._base.storage import Arrays
+from .._kernels import kernels
 from .._kernels.protocol import Doubles, Reals
 from . import numeric
 from .base import Table, TableTransformer, column_of, distinct, saved, saved_places, with_columns
@@ -212,11 +214,10 @@ class Preprocessor(TableTransformer):
     def _numbers(self, values: Reals) -> Reals:
         """A new matrix: the columns filled and scaled, and then the indicators."""
         rows, width = values.shape
-        dtype = values.dtype if self._columns.float32 else np.float64
-        block: Reals = np.empty((rows, width + len(self._indicated)), dtype)
-        fill = self.fill_ if self.fill is not None and _has_blanks(values) else None
-        low = _target_range(self.scale)[0]
-        numeric.rescale(values, fill, self.center_, self.scale_, low, block[:, :width])
+        values = values if self._columns.float32 else values.astype(np.float64, copy=False)
+        block: Reals = np.empty((rows, width + len(self._indicated)), values.dtype)
+        steps, low = np.array([self.fill_, self.center_, self.scale_]), _target_range(self.scale)[0]
+        kernels().rescale(values, steps, low, block, job_for_cells(values.size))
         block[:, width:] = np.isnan(values[:, self._indicated])
         return block
 

@@ -40,7 +40,7 @@ class Design:
         sums = kernels().cross_products(
             self.rows, self.origin, weights, series[None], False, self.job
         )
-        return sums[np.ix_(self.used, self.used)], sums[self.used, -1]
+        return _square(sums, self.used), sums[self.used, -1]
 
     def products(self, series: Doubles) -> Doubles:
         sums = kernels().cross_products(self.rows, self.origin, None, series[None], False, self.job)
@@ -48,10 +48,10 @@ class Design:
 
     def covariance(self, factor: Doubles, meat: Doubles | None = None) -> Doubles:
         """Of the coefficients, from the upper Cholesky factor of the parameters' information."""
-        half = linalg.solve_triangular(factor, self.to_coefficients.T, "T", check_finite=False)
+        half = lapack.dtrtrs(factor, self.to_coefficients.T, trans=1)[0]
         if meat is None:
             return np.asarray(half.T @ half)
-        bread = linalg.solve_triangular(factor, half, check_finite=False)
+        bread = lapack.dtrtrs(factor, half)[0]
         return np.asarray(bread.T @ meat @ bread)
 
     def of_rows(self, chosen: slice) -> Self:
@@ -104,9 +104,9 @@ class Survey:
 
     def _plain(self, used: Places) -> Design:
         width = len(self.origin)
-        mapping = np.roll(np.eye(width + 1), 1, axis=0)
-        mapping[0, :width] = -self.origin
-        gram = self.gram[np.ix_(used, used)]
+        mapping = np.eye(width + 1, k=-1)
+        mapping[0, :width], mapping[0, width] = -self.origin, 1
+        gram = _square(self.gram, used)
         return Design(self.rows, self.origin, used, gram, mapping[:, used], self.job)
 
     def _well_conditioned(self) -> Places | None:
@@ -114,7 +114,7 @@ class Survey:
         used = self._order[self.gram.diagonal()[self._order] > 0]
         for _ in range(_MOST_QUICK_DROPS if len(used) else 0):
             scales = np.sqrt(self.gram.diagonal()[used])
-            gram = self.gram[np.ix_(used, used)] / scales / scales[:, None]
+            gram = _square(self.gram, used) / scales / scales[:, None]
             factor, failed = lapack.dpotrf(gram)
             pivots = np.append(factor.diagonal()[: failed - 1 if failed else None], 0)
             weak = int(np.argmax(pivots < 1e-5))
@@ -177,6 +177,10 @@ def _first_blurred(triangle: Doubles, blurs: Doubles) -> int:
     with np.errstate(all="ignore"):
         blends = lapack.dtrtri(triangle[:size, :size])[0] * blurs[:size, None]
         return int(np.append(~(np.einsum("ij,ij->j", blends, blends) < 1), True).argmax())
+
+
+def _square(matrix: Doubles, places: Places) -> Doubles:
+    return matrix.take(places, 0).take(places, 1)
 
 
 def _triangle(matrix: Doubles) -> Doubles:

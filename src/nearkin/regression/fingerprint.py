@@ -10,6 +10,8 @@ from .design import Survey
 
 _MOST_SUMS, _LEAST_IN_A_SUM, _MOST_IN_A_SUM = 128, 5, 32
 _MATCH = 1e-6  # of a column's spread; float32 rounds by less
+# Signs, lest balanced rows cancel. Finer factors would let whole numbers be read back.
+_SIGNS = 2.0 * np.random.default_rng(1).integers(2, size=_MOST_SUMS * _MOST_IN_A_SUM) - 1
 
 
 def noise_for(weights: Doubles) -> Doubles:
@@ -35,8 +37,7 @@ class Fingerprint(NamedTuple):
         (products,), total, count = survey.products, survey.gram[-1, -1], len(noise)
         covariances = (products[:-1] - products[-1] * survey.gram[-1, :-1] / total) / total
         sample = _sample(survey.rows)
-        # Signs, lest balanced rows cancel. Finer factors would let whole numbers be read back.
-        factors = 2.0 * np.random.default_rng(1).integers(2, size=sample.shape[:2]) - 1
+        factors = _SIGNS[: len(sample) * sample.shape[1]].reshape(sample.shape[:2])
         return cls(
             np.array([count, products[-1], np.einsum("i,i", noise, targets)]),
             survey.means,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import lapack
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import column_or_1d
 
@@ -94,7 +95,7 @@ class LinearRegression(RegressorMixin, Regression):  # type: ignore[misc]
         factor = linalg.cholesky(design.gram, check_finite=False)
 
         def solve(products: Doubles) -> Doubles:
-            return np.asarray(linalg.cho_solve((factor, False), products, check_finite=False))
+            return np.asarray(lapack.dpotrs(factor, products)[0])
 
         offset = float(middle(targets[:, None])[0]) if self.fit_intercept else 0.0
         centred = targets - offset

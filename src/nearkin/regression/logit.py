@@ -94,7 +94,11 @@ class LogisticRegression(ClassifierMixin, Regression):  # type: ignore[misc]
         return self._linear_values(X)
 
     def predict_proba(self, X: Any) -> Doubles:
-        return np.asarray(special.expit(self._linear_values(X)[:, None] * [-1, 1]))
+        values = self._linear_values(X)
+        odds_against = np.empty((len(values), 2))
+        odds_against[:, 0], odds_against[:, 1] = values, -values
+        with np.errstate(over="ignore"):  # NumPy's exp is vectorised, and SciPy's expit is not
+            return np.asarray(1 / (1 + np.exp(odds_against)))
 
     def predict_log_proba(self, X: Any) -> Doubles:
         return np.asarray(special.log_expit(self._linear_values(X)[:, None] * [-1, 1]))

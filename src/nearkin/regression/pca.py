@@ -172,7 +172,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NumericModel):  # t
             one_blas_thread(min(table.shape)),
             running("Finding components", self.n_jobs) as job,
         ):
-            rows = draft._learn_inputs(table)
+            rows = draft._learn_inputs(table, any_order=True)
             if len(rows) < 2:
                 raise ValueError("X has 1 sample, and a variance needs at least 2")
             most, freedom = min(rows.shape), len(rows) - 1

@@ -126,7 +126,7 @@ def _unsquarable(rows: Reals, origin: Doubles, squares: Doubles, least: float) -
     lost = ~(np.abs(squares) < 1e300)
     faint = np.flatnonzero(squares < least)
     for block in np.array_split(rows, 1 + (len(rows) * len(faint) >> 18)):
-        lost[faint] |= (block.take(faint, axis=1) != origin[faint]).any(axis=0)
+        lost[faint] |= (block[:, faint] != origin[faint]).any(axis=0)
     return lost
 
 

@@ -43,5 +43,6 @@ class NumbaKernels:
     project = staticmethod(statistics.project)
     kernel_sums = staticmethod(margins.kernel_sums)
     optimise_multipliers = staticmethod(margins.optimise_multipliers)
+    rescale = staticmethod(statistics.rescale)
     stack_columns = staticmethod(statistics.stack_columns)
     itemsets = staticmethod(baskets.itemsets)

@@ -89,3 +89,17 @@ def _project(rows: Reals, origin: Doubles, coefficients: Doubles) -> Doubles:
 def _difference(value: float, origin: float) -> float:
     """Apart from the sum, which may be reordered, so that this is done first."""
     return value - origin
+
+
+def rescale(rows: Reals, steps: Doubles, low: float, results: Reals, job: Job) -> None:
+    _rescale(read_only(rows), read_only(steps), float(low), results)
+
+
+@kernel
+def _rescale(rows: Reals, steps: Doubles, low: float, results: Reals) -> None:
+    fills, origin, scales = steps[0], steps[1], steps[2]
+    for row in range(len(rows)):
+        for column in range(len(origin)):
+            value, fill = rows[row, column], fills[column]
+            filled = value if value == value else fill
+            results[row, column] = (filled - origin[column]) / scales[column] + low
