@@ -151,3 +151,16 @@ def test_a_score_loses_no_digit(run, tmp_path, amounts):
     nk.save(nk.KNeighborsRegressor(1).fit(frame, amounts), tmp_path / "m")
     rows = run("score", tmp_path / "m", tmp_path / "new.csv")[1:]
     assert [float(row[1]) for row in rows] == amounts
+
+
+def test_a_bare_neighbour_model_reads_its_codes_as_text(run, tmp_path):
+    model = nk.KNeighborsRegressor(1).fit(pd.DataFrame({"code": ["7", "X1"]}), [1.0, 2.0])
+    nk.save(model, tmp_path / "m")
+    (tmp_path / "new.csv").write_text("id,code\na,7\n")
+    assert run("score", tmp_path / "m", tmp_path / "new.csv")[1] == ["1", "1.0"]
+
+
+def test_a_column_like_an_id_can_be_kept(run, tmp_path):
+    options = "--target", "default", "--model", "regression", "--save", tmp_path / "m"
+    run("compare", LOANS, *options, "--keep", "LOAN_ID")
+    assert "loan_id" in nk.load(tmp_path / "m")[-1].input_names_

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from safetensors import safe_open
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -43,7 +44,9 @@ def test_the_default_models_on_two_classes(result):
         scores = result.best.predict_proba(rows.drop(columns="default"))[:, 1]
         assert figure == pytest.approx(roc_auc_score(rows.default, scores))
     assert result.test.accuracy == result.best.score(rows, rows.default)
-    assert result.notes == ["Column 'loan_id' looks like a row id, and was left out."]
+    assert result.notes == [
+        "Column 'loan_id' looks like a row id, and was left out: name it in keep to use it."
+    ]
 
 
 @pytest.mark.parametrize("cv", [None, 3])
@@ -170,6 +173,62 @@ def test_no_model_sees_the_target_or_what_is_dropped(frame, by_name):
     assert "late_payments" in result.best[0].transform(LOANS).select_dtypes("category")
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize(
+    "y", [LOANS[["default"]], LOANS.default.to_numpy(), list(LOANS.default), LOANS.default == "yes"]
+)
+def test_the_targets_column_is_found_by_its_values(frame, y, result):
+    found = nk.compare(frame(LOANS), y, "regression", random_state=0)
+    assert found.table.auc["regression"] == pytest.approx(result.table.auc["regression"])
+    assert found.notes[0] == "Column 'default' holds the target, and was left out."
+
+
+def test_no_model_sees_the_target_in_an_array():
+    X, y = load_diabetes(return_X_y=True)
+    models = {"ours": "regression", "own": make_pipeline(nk.LinearRegression())}
+    apart = nk.compare(X, y, "regression", random_state=0).test.r2
+    for model in models.values():
+        result = nk.compare(np.c_[y, X], y, model, random_state=0)
+        assert result.test.r2 == pytest.approx(apart)
+        assert len(result.best.predict(np.c_[y, X])) == len(y)
+    assert nk.compare(np.c_[y, X], y, "regression", keep=[0]).test.r2 == pytest.approx(1)
+
+
+def test_a_serial_measurement_is_used_and_an_id_can_be_kept():
+    rng = np.random.default_rng(1)
+
+    def compared(name, values, **options):
+        table = pd.DataFrame({name: values, "other": rng.random(300)})
+        y = 2 * values + rng.normal(0, 20, 300)
+        return nk.compare(table, y, "regression", random_state=0, **options)
+
+    doses = np.arange(100, 400)
+    for values in (doses, rng.permutation(doses), rng.permutation(300)):
+        result = compared("dose", values)
+        assert result.test.r2 > 0.95
+        assert "'dose' looks like a row id, but was used" in result.notes[0]
+    for name, values in {"n": np.arange(300), "CaseNo": rng.permutation(doses)}.items():
+        assert compared(name, values).test.r2 < 0.1
+        assert compared(name, values, keep=[name]).test.r2 > 0.95
+
+
+@pytest.mark.parametrize(("no", "yes"), [(0, 1), (2, 1), (False, True)])
+def test_a_regressor_scores_two_numbered_classes(no, yes):
+    X, y = LOANS[["amount", "late_payments"]], np.where(LOANS.default == "yes", yes, no)
+    result = nk.compare(X, y, nk.LinearRegression(), positive=yes, random_state=0)
+    train, _, test = result.parts.values()
+    scores = nk.LinearRegression().fit(X.iloc[train], 1.0 * (y[train] == yes)).predict(X.iloc[test])
+    assert result.test.auc == pytest.approx(roc_auc_score(y[test] == yes, scores))
+    assert result.test.accuracy == pytest.approx(np.mean((scores >= 0.5) == (y[test] == yes)))
+
+
+def test_a_column_of_lists_is_named_unless_it_is_dropped():
+    table = LOANS.assign(tags=[["a", "b"]] * 1500)
+    with pytest.raises(TypeError, match="column 'tags'"):
+        nk.compare(table, "default", "baseline")
+    assert nk.compare(table, "default", "baseline", drop=["tags"]).test.auc == 0.5
+
+
 def test_a_tree_for_a_rare_class_still_ranks():
     x = np.arange(2000) % 10
     y = np.random.default_rng(0).random(2000) < np.where(x < 2, 0.4, 0.02)  # never the likelier
@@ -202,8 +261,8 @@ def test_ids_are_told_from_measurements():
         price_index=rng.permutation(900)[:24],
     )
     assert notes_of(table) == (
-        "Column 'name' looks like a row id, and was left out. "
-        "Column 'column_1' looks like a row id, and was left out. "
+        "Column 'name' looks like a row id, and was left out: name it in keep to use it. "
+        "Column 'column_1' looks like a row id, and was left out: name it in keep to use it. "
         "With 24 rows, chance sways the choice and the figures."
     )
     remark = ("call " + LOANS.loan_id.astype(str)).where(LOANS.late_payments > 1)
@@ -258,6 +317,7 @@ def test_in_time_order_no_fold_learns_from_the_future():
         ({"groups": "job", "time": "loan_id"}, "not by both"),
         ({"models": ["boosting"]}, "model's name must be one of"),
         ({"models": [GaussianNB]}, "must hold estimators"),
+        ({"models": nk.LinearRegression()}, "predicts amounts, but the target holds classes"),
         ({"metric": "rmse"}, "metric must be one of 'auc'"),
         ({"positive": "maybe"}, "one of two classes"),
         ({"sizes": (0.8, 0.2)}, "three shares"),

@@ -136,7 +136,7 @@ def test_rows_of_one_time_stay_together_if_they_can(days, expected):
         ({"sizes": (1.5, -0.5)}, "add up to 1"),
         ({"sizes": 0.8}, "each part's share"),
         ({"sizes": (0.99, 0.01)}, "20 rows are too few"),
-        ({"stratify": "Kind"}, "'Kind', but data has 'row', 'kind'"),
+        ({"stratify": "Kind"}, "'Kind' for stratify among 'row', 'kind'"),
         ({"stratify": [1, 2]}, "each of the 20 rows"),
         ({"stratify": "kind", "groups": "row"}, "only one of"),
         ({"groups": [0, 1] * 10}, "2 distinct values, too few for 3 parts"),

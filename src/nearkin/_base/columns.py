@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._kernels import kernels
 from .._kernels.protocol import Reals
+from . import checks
 from .arrays import as_array, factorize
 from .caching import cached_property
 from .dense import as_narwhals, as_one_block, by_row, column_names, largest_magnitude
@@ -118,9 +119,33 @@ class _Column(NamedTuple):
         return spread
 
 
+def saved_categories(arrays: Arrays) -> dict[str, NDArray[Any] | None]:
+    """By name, from arrays that may hold those of `Columns.to_arrays`."""
+    names = arrays.get("columns.names", ())
+    return {name: arrays.get(f"columns.categories.{place}") for place, name in enumerate(names)}
+
+
 def names_of(table: Any) -> list[str]:
     given = column_names(table) or [f"x{column}" for column in range(table.shape[1])]
     return [str(name) for name in given]
+
+
+def column_or_values(table: Any, parameter: str, given: Any) -> Any:
+    """The column that `given` names, or else `given` itself."""
+    if not np.isscalar(given):
+        return given
+    names = column_names(table)
+    if names is None:
+        if isinstance(table, np.ndarray) and table.ndim == 2 and given in names_of(table):
+            return table[:, names_of(table).index(str(given))]
+        raise ValueError(f"the data have no column names: give {parameter} one value for each row")
+    if given not in names:
+        raise ValueError(
+            f"there is no column {given!r} for {parameter} among {checks.listed(names, 30)}"
+        )
+    if names.count(given) > 1:
+        raise ValueError(f"{parameter} names {given!r}, and there are several such columns")
+    return table[given]
 
 
 def places_of(parameter: str, columns: Iterable[str | int] | None, names: list[str]) -> list[int]:

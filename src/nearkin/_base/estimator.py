@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._kernels.protocol import Doubles
 from .arrays import as_cells
+from .columns import saved_categories
 from .dense import as_matrix, as_table, column_names
 from .seeds import as_seed as as_seed
 from .storage import Arrays, Saveable
@@ -46,6 +47,11 @@ class Estimator(BaseEstimator, Saveable):  # type: ignore[misc]
         if table.shape[1] != self.n_features_in_ or _text_names(table) != names:
             validate_data(self, table, reset=False, skip_check_array=True)  # words the error
         return table
+
+    def fitted_categories(self) -> dict[str, NDArray[Any] | None]:
+        """For each column that the fit told numbers from categories in: those, or None."""
+        self._check_fitted()
+        return saved_categories(self._private_arrays())  # the one form that all models share
 
     # Saving: the parameters, the public fitted attributes, and what `_private_arrays` adds.
 

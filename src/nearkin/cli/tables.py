@@ -26,6 +26,7 @@ def compare(
     report: Path | None = None,
     nominal: Names = None,
     drop: Names = None,
+    keep: Names = None,
     models: Annotated[Names, Parameter(name="--model")] = None,
     positive: str | None = None,
     task: Literal["classification", "regression"] | None = None,
@@ -45,6 +46,7 @@ def compare(
         report: Write the tables and charts to this HTML page.
         nominal: A numeric column that holds codes of categories. May be repeated.
         drop: A column to leave out. May be repeated.
+        keep: A column to use although it looks like a row id or the target. May be repeated.
         models: Try only this: baseline, regression, knn, tree, forest, svm or network. May be
             repeated.
         positive: Of two classes, the one of interest. The default is 1, yes or the rare one.
@@ -74,6 +76,7 @@ def compare(
             positive=positive,
             nominal=_all_named(frame, nominal),
             drop=_all_named(frame, drop),
+            keep=_all_named(frame, keep),
             groups=groups and _named(frame, groups),
             time=time and _named(frame, time),
             random_state=seed,
@@ -136,15 +139,9 @@ def _steps(model: Any) -> list[Any]:
 
 def _text_categories(model: Any) -> dict[str, "NDArray[Any]"]:
     """By column, as the first step that read it found them: later ones may have made text."""
-    from .._base.inputs import NumericModel
-
     found: dict[str, Any] = {}
     for step in _steps(model):
-        columns = (
-            step._inputs.columns if isinstance(step, NumericModel) else vars(step).get("_columns")
-        )
-        if columns and not getattr(step, "_only_selects", False):
-            found = dict(zip(columns.names, columns.categories, strict=True)) | found
+        found = step.fitted_categories() | found
     return {name: c for name, c in found.items() if c is not None and c.dtype == object}
 
 

@@ -1,13 +1,13 @@
 """The models that are compared, each with the preparation that it needs."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.pipeline import Pipeline
 
 import nearkin as nk
@@ -18,6 +18,7 @@ from .task import Task
 
 Fit = Callable[[Any, NDArray[Any]], Pipeline]
 NAMES = ("baseline", "regression", "knn", "tree", "forest", "svm", "network")
+_NOTHING: dict[str, Any] = {"fill": None, "dummies": None, "scale": None}
 _MOST_DUMMIES = 50  # of one column
 _ROWS_A_CATEGORY = 50  # a tree would learn the rows of rarer categories by heart
 _MOST_KERNEL_ROWS = 30_000
@@ -30,9 +31,10 @@ class Recipes:
 
     task: Task
     nominal: Any
-    drop: list[Any]
+    withheld: list[int]  # columns of an array that no model may see
     seed: int
     n_jobs: int | None
+    ids: Sequence[str] = ()  # columns that only a pipeline of the user's gets
 
     def chosen(self, models: Any) -> dict[str, Fit]:
         """From names of recipes and estimators, in a list or by name in a dictionary."""
@@ -63,16 +65,25 @@ class Recipes:
 
     def _given(self, model: Any, X: Any, y: NDArray[Any]) -> Any:
         """A pipeline brings its own preparation, and our trees need no dummies."""
+        last = model[-1] if isinstance(model, Pipeline) else model
+        if hasattr(last, "__sklearn_tags__") and is_regressor(last) and not self.task.takes_amounts:
+            raise ValueError(
+                "it predicts amounts, but the target holds classes: "
+                "if those are numbers, set task='regression'"
+            )
         if isinstance(model, Pipeline):
-            return clone(model).fit(X, y)
+            if not self.withheld:
+                return clone(model).fit(X, y)
+            selection = nk.Preprocessor(drop=self.withheld, **_NOTHING)
+            return _pipeline(selection, clone(model)).fit(X, y)
         is_tree = type(model).__module__.startswith("nearkin.trees")
         preparation = self.for_trees(len(y)) if is_tree else self._as_numbers()
         return _pipeline(preparation, clone(model)).fit(X, y)
 
     def preparation(self, **options: Any) -> Any:
         """One that does only what the options ask."""
-        nothing: dict[str, Any] = {"fill": None, "dummies": None, "scale": None}
-        return nk.Preprocessor(nominal=self.nominal, drop=self.drop, **nothing | options)
+        drop = [*self.withheld, *self.ids]
+        return nk.Preprocessor(nominal=self.nominal, drop=drop, **_NOTHING | options)
 
     def for_trees(self, rows: int) -> Any:
         return self.preparation(max_categories=max(20, rows // _ROWS_A_CATEGORY))

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils import _safe_indexing
 
 from .._base import checks
 from .._base.arrays import as_cells
-from .._base.columns import names_of, places_of
-from .._base.dense import as_table, column_names
+from .._base.columns import column_or_values, names_of, places_of
+from .._base.dense import as_table, column_names, take_columns
+from .._base.folds import take_rows
 from .._base.runtime import running
 from .._base.seeds import as_seed
-from ..preparation.splitting import row_parts
+from ..preparation.splitting import split
 from . import suspects
 from .candidates import Fit, Recipes
 from .result import Comparison
@@ -46,6 +46,7 @@ def compare(
     positive: Any = None,
     nominal: Any = None,
     drop: Any = None,
+    keep: Any = None,
     groups: Any = None,
     time: Any = None,
     random_state: Any = None,
@@ -64,31 +65,35 @@ def compare(
         positive: Of two classes, the one that scores stand for; by default 1, "yes" or
             the like, else a class with under 40% of the rows, else the second in sorted order.
         nominal, drop: Numeric columns that hold codes, and columns to leave out.
+        keep: Columns to use although they look like row ids, or like the target.
         groups, time: A column or its name. No group is in two parts; or the latest rows test.
     """
     table, seed = as_table(X), as_seed(random_state)
     if column_names(table) is None:
         table = np.asarray(table)
     names = names_of(table)
-    withheld = places_of("drop", drop, names) + [
-        names.index(name) for given in (y, groups) if (name := _own_name(table, given)) is not None
-    ]
+    withheld, wanted = places_of("drop", drop, names), places_of("keep", keep, names)
+    target = _own_column(table, "y", y)
+    withheld += target + _own_column(table, "groups", groups)
     y, groups, time = (
         _column(table, *given) for given in [("y", y), ("groups", groups), ("time", time)]
     )
     if y is None:
         raise ValueError("compare needs the target y, or the name of its column")
-    inputs = [place for place in range(len(names)) if place not in withheld]
-    if not inputs:
-        raise ValueError("no column is left to predict the target from")
-    codes = places_of("nominal", nominal, names)
-    if withheld and not isinstance(table, np.ndarray):
-        # Not even a pipeline of the user's may see the target. Ours find their columns by name.
-        table, withheld = _safe_indexing(table, inputs, axis=1), []
-        codes = [inputs.index(place) for place in codes if place in inputs]
     kept = np.flatnonzero(~pd.isna(y))
     notes = [f"Rows without a target were left out: {len(y) - len(kept):,}."] * (len(kept) < len(y))
     goal, targets = Task.of(y[kept], task, positive)
+    # Classes that came apart from the table may still be in it, under other labels.
+    relabelled = not target and goal.classes is not None
+    copies = [
+        place
+        for place in sorted(set(range(len(names))) - {*withheld, *wanted})
+        if suspects.is_copy(_cells(table, place), kept, targets, relabelled)
+    ]
+    notes += [f"Column {names[place]!r} holds the target, and was left out." for place in copies]
+    table, withheld, codes = _without(
+        table, withheld + copies, places_of("nominal", nominal, names)
+    )
     checks.one_of("metric", metric := metric or goal.metrics[0], goal.metrics)
     if task is None and len(goal.metrics) == 1 and targets.dtype.kind in "iu":
         notes.append("The target's numbers were taken for classes: for amounts, set the task.")
@@ -97,14 +102,15 @@ def compare(
     folds, parts = _plan(targets, goal, sizes, cv, splitting, seed)
 
     def part(rows: Rows) -> tuple[Any, NDArray[Any]]:
-        return _safe_indexing(table, kept[rows]), targets[rows]
+        return take_rows(table, kept[rows]), targets[rows]
 
     training = part(parts["training"])
     recipes = Recipes(goal, codes, withheld, seed, n_jobs)
     # Only so that a bad cell is refused now, and by its row in the whole table.
     recipes.for_trees(len(y)).fit(table)
-    ids, suspicions = _review(recipes, *training, len(parts["training"]) / len(y))
-    recipes = replace(recipes, drop=withheld + ids)
+    share = len(parts["training"]) / len(y)
+    ids, suspicions = _review(recipes, *training, share, {names[place] for place in wanted})
+    recipes = replace(recipes, ids=ids)
     notes += suspicions
     if len(parts["test"]) < _FEW_ROWS:
         notes.append(f"With {len(kept)} rows, chance sways the choice and the figures.")
@@ -138,23 +144,36 @@ def compare(
     )
 
 
-def _own_name(table: Any, given: Any) -> str | None:
-    """The column that `given` names, or that it is: `compare(loans, loans.bad)` means no leak."""
-    name = given if isinstance(given, str) else getattr(given, "name", None)
-    if not isinstance(name, str) or name not in names_of(table):
-        return None
-    if isinstance(given, str):
-        return name
-    own, other = (pd.Series(_column(table, name, each)) for each in (name, given))
-    return name if own.equals(other) else None
+def _own_column(table: Any, parameter: str, given: Any) -> list[int]:
+    """The place of the column that `given` names, or that it is, as `loans.bad` is; or none."""
+    name, names = given if np.isscalar(given) else getattr(given, "name", None), names_of(table)
+    if name is None or str(name) not in names:
+        return []
+    place = names.index(str(name))
+    own, other = _cells(table, place), _column(table, parameter, given)
+    return [place] if np.isscalar(given) or pd.Series(own).equals(pd.Series(other)) else []
+
+
+def _cells(table: Any, place: int) -> NDArray[Any]:
+    if isinstance(table, np.ndarray):
+        return table[:, place]
+    return np.asarray(
+        table.iloc[:, place] if hasattr(table, "iloc") else table[names_of(table)[place]]
+    )
+
+
+def _without(table: Any, withheld: list[int], codes: list[int]) -> tuple[Any, list[int], list[int]]:
+    """The table, and the places in it of what is still to be withheld and of the codes."""
+    inputs = np.setdiff1d(np.arange(table.shape[1]), withheld)
+    if not len(inputs):
+        raise ValueError("no column is left to predict the target from")
+    if not withheld or isinstance(table, np.ndarray):  # the winner must take the same array
+        return table, withheld, codes
+    return take_columns(table, inputs), [], np.flatnonzero(np.isin(inputs, codes)).tolist()
 
 
 def _column(table: Any, parameter: str, given: Any) -> NDArray[Any] | None:
-    if isinstance(given, str):
-        names = names_of(table)
-        if given not in names:
-            raise ValueError(f"there is no column {given!r} among {checks.listed(names, 30)}")
-        given = table[:, names.index(given)] if isinstance(table, np.ndarray) else table[given]
+    given = column_or_values(table, parameter, given)
     if given is None:
         return None
     values = np.array(given, object) if isinstance(given, list) else as_cells(given, parameter)
@@ -174,15 +193,13 @@ def _plan(
     if len(by) > 1:
         raise ValueError("the rows can be split by groups or by time, but not by both")
     by = by or ({} if task.classes is None else {"stratify": y})
-    training, validation, test = row_parts(len(y), sizes, **by, random_state=seed)
+    training, validation, test = split(np.arange(len(y)), sizes, **by, random_state=seed)
     folds, parts = [(training, validation)], {"training": training, "validation": validation}
     if cv is not None:
         rows = np.union1d(training, validation)
         count = checks.whole_number("cv", cv, 2) + ("time" in by)
         within = {name: values[rows] for name, values in by.items()}
-        pieces = [
-            rows[p] for p in row_parts(len(rows), [1 / count] * count, **within, random_state=seed)
-        ]
+        pieces = split(rows, [1 / count] * count, **within, random_state=seed)
         if "time" in by:  # never learn from the future
             folds = [(np.concatenate(pieces[:n]), pieces[n]) for n in range(1, count)]
         else:
@@ -201,12 +218,14 @@ def _plan(
     return folds, parts
 
 
-def _review(recipes: Recipes, X: Any, y: NDArray[Any], share: float) -> tuple[list[Any], list[str]]:
+def _review(
+    recipes: Recipes, X: Any, y: NDArray[Any], share: float, wanted: set[str]
+) -> tuple[list[str], list[str]]:
     preparation = recipes.preparation()
     table = pd.DataFrame(preparation.fit_transform(X)).infer_objects()
     table.columns = preparation.get_feature_names_out()
-    dates = set(table.columns[preparation._dates])  # which may well be serial
-    return suspects.review(table, y, recipes.task, dates, share, recipes.seed)
+    no_ids = wanted.union(preparation.date_columns_)  # which may well be serial
+    return suspects.review(table, y, recipes.task, no_ids, share, recipes.seed)
 
 
 def _try(fit: Fit, folds: Any, task: Task) -> Trial:

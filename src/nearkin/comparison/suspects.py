@@ -11,27 +11,37 @@ import nearkin as nk
 
 from .task import Task, text_among_numbers
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|row|no|nr|num|number|obs)[\W_]*$|^index$)|[a-z]I[dD]$")
+_ID_WORDS = "id|idx|key|row|rowid|rownum|no|nr|num|number|obs|serial|record|case|ref"
+_ID_NAME = re.compile(rf"(?i:(^|[\W_])({_ID_WORDS})[\W_]*$|^index$)|[a-z](I[dD]|No|Number|Key)$")
 _NO_NAME = re.compile(r"column_1|Unnamed: 0")  # as a frame's index is read back from a file
+_FIRST_ROWS = 20  # among which a count of the rows has its first training row
 _MOST_ROWS = 4000
 _LEFT_OVER = 0.02  # of the error of knowing nothing
 _MANY_COPIES = 0.1  # of the rows
 
 
 def review(
-    table: pd.DataFrame, y: NDArray[Any], task: Task, dates: set[str], share: float, seed: int
+    table: pd.DataFrame, y: NDArray[Any], task: Task, no_ids: set[str], share: float, seed: int
 ) -> tuple[list[str], list[str]]:
     """The columns to leave out, and notes. The table has a share of the rows, in their order."""
     rng = np.random.default_rng(seed)
     strays = {name: text for name in table.columns if (text := text_among_numbers(table[name]))}
-    ids = [n for n in table.columns if n not in dates and _is_row_id(n, table[n], share)]
+    alike = [n for n in table.columns if n not in no_ids and _is_like_an_id(n, table[n], share)]
+    ids = [name for name in alike if _is_no_measurement(name, table[name])]
+    ids *= len(ids) < table.shape[1]
     notes = [
         f"Column {name!r} has {text!r} among its numbers, and so was taken for text."
         for name, text in strays.items()
     ]
-    if len(ids) == table.shape[1]:
-        return [], notes + [f"Column {name!r} looks like a row id." for name in ids]
-    notes += [f"Column {name!r} looks like a row id, and was left out." for name in ids]
+    notes += [
+        f"Column {name!r} looks like a row id, "
+        + (
+            "and was left out: name it in keep to use it."
+            if name in ids
+            else "but was used: drop it if it is one."
+        )
+        for name in alike
+    ]
     table = table.drop(columns=ids)
     notes += [
         f"Column {name!r} alone gives the target away: drop it, unless it is known beforehand."
@@ -45,7 +55,34 @@ def review(
     return ids, notes
 
 
-def _is_row_id(name: str, column: "pd.Series[Any]", share: float) -> bool:
+def is_copy(cells: NDArray[Any], rows: NDArray[np.intp], y: NDArray[Any], relabelled: bool) -> bool:
+    """Whether these rows of a column are y or, if `relabelled` counts, its classes renamed."""
+    for count in (100, len(y)):  # the first few rule out nearly every column
+        try:
+            (own, labels), (codes, classes) = map(pd.factorize, (cells[rows[:count]], y[:count]))
+        except TypeError:  # lists, which the preparation refuses by name
+            return False
+        if not np.array_equal(own, codes):
+            return False
+    beyond_chance = len(y) - np.bincount(codes).max() >= 10
+    return labels.tolist() == classes.tolist() or bool(relabelled and beyond_chance)
+
+
+def _is_no_measurement(name: str, column: "pd.Series[Any]") -> bool:
+    """Of a column like an id. Doses or days may be serial too, and to lose one costs more."""
+    cells = column.dropna()
+    if cells.dtype.kind not in "iuf" or _is_named_as_id(name, cells):
+        return True
+    return bool(cells.is_monotonic_increasing and 0 <= cells.iloc[0] < _FIRST_ROWS)
+
+
+def _is_named_as_id(name: str, cells: "pd.Series[Any]") -> bool:
+    return bool(
+        _ID_NAME.search(name) or (_NO_NAME.fullmatch(name) and cells.is_monotonic_increasing)
+    )
+
+
+def _is_like_an_id(name: str, column: "pd.Series[Any]", share: float) -> bool:
     cells = column.dropna()
     # Of a column that is mostly blank, it may tell much that a cell is filled.
     if len(cells) < max(5, len(column) / 2) or cells[:1000].duplicated().mean() > 0.05:
@@ -55,7 +92,7 @@ def _is_row_id(name: str, column: "pd.Series[Any]", share: float) -> bool:
     values = cells.to_numpy(np.float64)
     if (values % 1).any() or not cells.is_unique:
         return False
-    if _ID_NAME.search(name) or (_NO_NAME.fullmatch(name) and cells.is_monotonic_increasing):
+    if _is_named_as_id(name, cells):
         return True
     # Serial numbers fill their range; years may too.
     is_serial = len(values) >= 20 and np.ptp(values) < 1.5 * len(values) / share

@@ -62,6 +62,11 @@ class Task:
         return self.positive is not None
 
     @property
+    def takes_amounts(self) -> bool:
+        """Whether a regressor can be judged: between two numbered classes, it gives scores."""
+        return self.classes is None or (self.is_binary and self.classes.dtype.kind in "biuf")
+
+    @property
     def metrics(self) -> tuple[str, ...]:
         """The first chooses, by default."""
         if self.classes is None:
@@ -75,13 +80,19 @@ class Task:
         """Predictions; or with two classes the positive one's scores, and their cut-off."""
         if not self.is_binary:
             return np.asarray(model.predict(X)).reshape(X.shape[0]), None
-        place = list(model.classes_).index(self.positive)
+        assert self.classes is not None
+        place = list(getattr(model, "classes_", self.classes)).index(self.positive)
         if hasattr(model, "predict_proba"):
             # A model gives a tie to its first class, and `evaluate` to the positive one.
             cutoff = float(np.nextafter(0.5, 1)) if place else 0.5
             scores = np.asarray(model.predict_proba(X))[:, place]
         elif hasattr(model, "decision_function"):
             scores, cutoff = np.asarray(model.decision_function(X)) * (2 * place - 1), 0.0
+        elif self.takes_amounts:
+            positive, negative = self.classes.astype(np.float64)[
+                :: 1 if self.classes[0] == self.positive else -1
+            ]
+            scores, cutoff = (np.ravel(model.predict(X)) - negative) / (positive - negative), 0.5
         else:
             scores, cutoff = 1.0 * (np.asarray(model.predict(X)) == self.positive), 0.5
         return scores.astype(np.float64), cutoff

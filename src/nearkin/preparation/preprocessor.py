@@ -39,6 +39,7 @@ class Preprocessor(TableTransformer):
         fill_, center_, scale_: For each column kept, what fills it, what is then subtracted, and
             what it is divided by. Nominal and binned columns have NaN, 0 and 1.
         bin_edges_: By name, each binned column's edges, from its least value to its greatest.
+        date_columns_: The names of the columns of dates or times, which become days.
     """
 
     fill_: Doubles
@@ -96,6 +97,14 @@ class Preprocessor(TableTransformer):
     def bin_edges_(self) -> dict[str, Doubles]:
         self._check_fitted()
         return {self._kept_names[place]: edges.copy() for place, edges in self._edges.items()}
+
+    @property
+    def date_columns_(self) -> list[str]:
+        self._check_fitted()
+        return [self._kept_names[place] for place in self._dates]
+
+    def fitted_categories(self) -> dict[str, Any]:
+        return {} if self._only_selects else super().fitted_categories()
 
     # Fitting
 

@@ -14,8 +14,8 @@ from scipy.sparse.csgraph import maximum_flow
 
 from .._base import checks
 from .._base.arrays import as_cells, check_sparse, factorize
-from .._base.dense import column_names
-from .._base.estimator import as_seed
+from .._base.columns import column_or_values
+from .._base.seeds import as_seed
 
 Data = TypeVar("Data")
 Integers = NDArray[np.intp]
@@ -62,9 +62,9 @@ def split(
     parts = row_parts(
         shape[0],
         sizes,
-        stratify=_column(data, "stratify", stratify),
-        groups=_column(data, "groups", groups),
-        time=_column(data, "time", time),
+        stratify=column_or_values(data, "stratify", stratify),
+        groups=column_or_values(data, "groups", groups),
+        time=column_or_values(data, "time", time),
         random_state=random_state,
     )
     return tuple(_take(data, rows) for rows in parts)
@@ -107,22 +107,6 @@ def _take(data: Any, rows: Integers) -> Any:
     if isinstance(data, np.ndarray) or not hasattr(type(data), "take"):
         return data[rows]
     return data.take(rows)
-
-
-def _column(data: Any, parameter: str, given: Any) -> Any:
-    """The column that `given` names, or else `given` itself."""
-    if not np.isscalar(given):
-        return given
-    names = column_names(data)
-    if names is None:
-        raise ValueError(f"data has no column names: give {parameter} one value for each row")
-    if given not in names:
-        raise ValueError(
-            f"{parameter} names the column {given!r}, but data has {checks.listed(names)}"
-        )
-    if names.count(given) > 1:
-        raise ValueError(f"{parameter} names {given!r}, and data has several such columns")
-    return data[given]
 
 
 def _per_row(parameter: str, values: Any, count: int) -> "pd.Series[Any]":
