@@ -5,6 +5,7 @@
 NEARKIN_ISA and NEARKIN_BACKEND choose what is timed. Each cell is scikit-learn's time over ours.
 """
 
+import functools
 import sys
 import time
 import warnings
@@ -18,11 +19,13 @@ from sklearn import (
     cluster,
     decomposition,
     ensemble,
+    impute,
     linear_model,
     metrics,
     model_selection,
     neighbors,
     neural_network,
+    pipeline,
     preprocessing,
     svm,
     tree,
@@ -60,8 +63,13 @@ class Pair(NamedTuple):
     name: str
     options: dict = {}  # noqa: RUF012
     call: str = "predict"
-    ours: str | None = None
+    peer: object = None  # makes what does the same job, where there is no namesake
     most_rows: int = 10**9  # beyond which the peer takes too long
+
+
+def fill_and_scale():
+    filling = impute.SimpleImputer(strategy="median", add_indicator=True)
+    return pipeline.make_pipeline(filling, preprocessing.StandardScaler())
 
 
 PAIRS = [
@@ -80,7 +88,8 @@ PAIRS = [
     Pair(linear_model, "LogisticRegression", {"C": 1.0}, call="predict_proba"),
     Pair(svm, "SVC", most_rows=5000),
     Pair(decomposition, "PCA", {"n_components": 5}, call="transform"),
-    Pair(preprocessing, "StandardScaler", call="transform", ours="Preprocessor"),
+    Pair(None, "Preprocessor", call="transform", peer=fill_and_scale),
+    Pair(None, "Preprocessor", {"fill": None}, "transform", preprocessing.StandardScaler),
 ]
 FUNCTIONS = {
     "pairwise_distances": (
@@ -129,10 +138,10 @@ def of_estimator(pair, shape):
     """The ratios of the fit, and of the call on up to 5,000 rows and on one."""
     X, y = data(shape)
     y = y + np.asarray(X)[:, 0] if pair.name.endswith(("Regressor", "LinearRegression")) else y
-    kind = getattr(pair.module, pair.name)
-    models = [getattr(nk, pair.ours or pair.name)(**pair.options), kind(**pair.options)]
+    kind = pair.peer or functools.partial(getattr(pair.module, pair.name), **pair.options)
+    models = [getattr(nk, pair.name)(**pair.options), kind()]
     if pair.module in (neighbors, ensemble):  # whose threads pay only on larger jobs
-        models.append(kind(**pair.options, n_jobs=THREADS))
+        models.append(kind(n_jobs=THREADS))
 
     def of_call(name, *arguments):
         return ratio(*(lambda model=model: getattr(model, name)(*arguments) for model in models))
@@ -149,7 +158,7 @@ def main(wanted):
     show("call", [*map(str, SHAPES), "one row"])
     show("---", ["--:"] * (len(SHAPES) + 1))
     for pair in PAIRS:
-        name = pair.ours or pair.name
+        name = pair.name + "(fill=None)" * ("fill" in pair.options)
         if any(part in name for part in wanted):
             found = [of_estimator(pair, s) if s.rows <= pair.most_rows else "--" for s in SHAPES]
             show(f"{name}.fit", [*(cells[0] for cells in found), ""])

@@ -14,6 +14,8 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
+import nearkin as nk
+
 CACHE = Path(os.environ.get("WORKLOAD_CACHE", Path.home() / ".cache" / "nearkin-workloads"))
 FASHION = Path("/usr/share/datasets/fashion-mnist")  # Debian: dataset-fashion-mnist
 
@@ -48,37 +50,9 @@ def ratings(shape: str | Shape, seed: int = 0) -> sp.csr_array:
     path = CACHE / ("-".join(map(str, (*vars(spec).values(), seed))) + ".npz")
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        sp.save_npz(path, _draw_ratings(spec, np.random.default_rng(seed)), compressed=False)
+        matrix = nk.datasets.ratings_matrix(**vars(spec), random_state=seed)
+        sp.save_npz(path, matrix, compressed=False)
     return sp.csr_array(sp.load_npz(path))
-
-
-def _draw_ratings(spec: Shape, rng: np.random.Generator) -> sp.csr_array:
-    groups = 24
-    draws = spec.least + rng.lognormal(np.log(spec.median), spec.sigma, spec.users)
-    draws = np.minimum(draws, spec.items // 2).astype(np.int64)
-    popularity = (np.arange(spec.items) + spec.offset) ** -spec.exponent
-    user_group = rng.integers(groups, size=spec.users)
-    item_group = rng.integers(groups, size=spec.items)
-    user = np.repeat(np.arange(spec.users), draws)
-    item = np.empty_like(user)
-    drawn_by = user_group[user]
-    for group in range(groups):
-        weight = popularity * np.where(item_group == group, 8.0, 1.0)
-        rows = np.flatnonzero(drawn_by == group)
-        item[rows] = rng.choice(spec.items, rows.size, p=weight / weight.sum())
-    pair = np.sort(user * spec.items + item)  # np.unique is ten times slower at this size
-    user, item = np.divmod(pair[np.diff(pair, prepend=-1) > 0], spec.items)
-    score = (
-        3.4
-        + rng.normal(0, 0.45, spec.users)[user]
-        + rng.normal(0, 0.45, spec.items)[item]
-        + rng.normal(0, 0.5, (groups, spec.items))[user_group[user], item]
-        + rng.normal(0, 0.7, user.size)
-    )
-    value = np.clip(np.rint(score), 1, 5).astype(np.float32)
-    column = rng.permutation(spec.items)[item]  # ids say nothing about popularity
-    index = (user.astype(np.int32), column.astype(np.int32))
-    return sp.csr_array((value, index), shape=(spec.users, spec.items))
 
 
 def table(rows: int, columns: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
