@@ -145,6 +145,7 @@ void add_rows(const T* rows, Offset count, Offset columns, const Index* labels,
     const T* __restrict values = rows + row * columns;
     double* __restrict sum = sums + labels[row] * stride;
     const double weight = weights[row];
+    if (weight == 0) continue;
     for_runs(columns, [&]<int n>(Offset column) {
       // The rows that come next are fetched here, since folding them leaves no time for it.
       __builtin_prefetch(values + count * columns + column);

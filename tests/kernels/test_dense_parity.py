@@ -117,6 +117,20 @@ def test_pairwise_distances(rows, columns, p, dtype):
 
 
 @each_dtype
+def test_wide_rows_in_far_clusters_keep_their_small_distances(dtype):
+    rng = np.random.default_rng(0)
+    X = (1000 * rng.normal(size=(4, 67))[rng.integers(4, size=290)]).astype(dtype)
+    X[10:] += rng.normal(size=(280, 67)).astype(dtype)
+    square, part = nk.pairwise_distances(X), nk.pairwise_distances(X[:270], X[250:])
+    expected = distances(X, X, 2, np.ones(67))
+    np.testing.assert_array_equal(square, square.T)
+    np.testing.assert_allclose(square, expected, rtol=20 * np.finfo(dtype).eps)
+    np.testing.assert_allclose(part, expected[:270, 250:], rtol=20 * np.finfo(dtype).eps)
+    nearest = nk.NearestNeighbors(3, algorithm="screened").fit(X).kneighbors(X)[0]
+    np.testing.assert_allclose(nearest, np.sort(expected)[:, :3], rtol=1e-14)
+
+
+@each_dtype
 @pytest.mark.parametrize("count", [1, 7, 83])
 def test_assigning_rows_to_centres(count, dtype):
     rng = np.random.default_rng(0)

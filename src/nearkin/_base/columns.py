@@ -196,7 +196,9 @@ def is_plain(table: Any) -> bool:
 
 
 def _as_one_block(table: Any) -> NDArray[Any] | None:
-    return table if is_plain(table) else as_one_block(table)
+    if is_plain(table):
+        return np.asarray(table)
+    return as_one_block(table) if len(table) <= 10_000 else None  # else a copy costs too much
 
 
 def _real_type(dtype: np.dtype[Any]) -> type[np.float32 | np.float64]:

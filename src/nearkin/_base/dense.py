@@ -161,8 +161,8 @@ def refuse_overflow(results: Reals, what: str, first_row: int = 0) -> None:
 
 
 def as_one_block(frame: Any) -> NDArray[Any] | None:
-    """A pandas frame of numbers, if it is too short to repay a visit to each column."""
-    if not hasattr(frame, "iloc") or len(frame) > 10_000:
+    """The values of a pandas frame, if all are plain numbers."""
+    if not hasattr(frame, "iloc"):
         return None
     dtypes = set(frame.dtypes.tolist())
     if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):

@@ -9,13 +9,6 @@ from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job, Reals
 
 
-def middle(rows: Reals) -> Doubles:
-    """The medians of some rows: an origin near the mean that makes a constant column 0."""
-    sample = np.sort(rows[:: (len(rows) // 64) | 1], axis=0)
-    medians: Doubles = sample[len(sample) // 2].astype(np.float64)
-    return medians
-
-
 class Moments(NamedTuple):
     """The variance has the divisor `weight`, and is exactly 0 for a constant column."""
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._kernels import kernels
+from .._kernels.interrupts import plain_interrupts
 from .._kernels.protocol import Job
 from .checks import whole_number
 
@@ -83,7 +84,7 @@ def progress() -> Iterator[None]:
 def running(description: str, n_jobs: int | None) -> Iterator[Job]:
     """The job for one step of a computation, with a bar if progress is on show."""
     threads, display = thread_count(n_jobs), _display.get()
-    try:
+    with plain_interrupts():
         if display is None:
             yield Job(threads)
             return
@@ -92,10 +93,3 @@ def running(description: str, n_jobs: int | None) -> Iterator[Job]:
             yield Job(threads, lambda done: display.update(task, total=1, completed=done))
         finally:
             display.remove_task(task)
-    except SystemError as error:  # Numba's word for Ctrl-C in a kernel that returns arrays
-        cause: BaseException | None = error
-        while isinstance(cause, SystemError):
-            cause = cause.__cause__
-        if isinstance(cause, KeyboardInterrupt):
-            raise cause from None
-        raise

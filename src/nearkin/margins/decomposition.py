@@ -9,10 +9,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.moments import middle
 from .._kernels import kernels
 from .._kernels.margin_protocol import KernelFunction
 from .._kernels.protocol import Doubles, Job, Reals
+from .._kernels.samples import middle
 from .problem import Machine, Problem, slackness
 
 _LEAF = 768  # rows in the innermost set

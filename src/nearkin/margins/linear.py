@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import checks
-from .._base.moments import middle
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job
+from .._kernels.samples import middle
 from .interior import Point, interior_point
 from .problem import Machine, Problem, hinges, slackness
 

@@ -12,7 +12,6 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from .._base import checks
-from .._base.blas import one_blas_thread
 from .._base.dense import refuse_overflow
 from .._base.estimator import as_sample_weight
 from .._base.inputs import NumericModel
@@ -21,6 +20,7 @@ from .._base.runtime import running, thread_count
 from .._base.storage import Arrays
 from .._base.targets import as_classes, class_weights
 from .._kernels import kernels
+from .._kernels.blas import one_blas_thread
 from .._kernels.margin_protocol import KernelFunction
 from .._kernels.protocol import Doubles, Job, Reals
 from .fitting import Solver, as_c, as_function

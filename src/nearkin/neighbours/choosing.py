@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import LeaveOneOut
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import indexable
 
 from .._base import charts, checks
 from .._base.dense import as_table
-from .._base.folds import folds
+from .._base.folds import folds, take_rows
 from .._base.targets import as_classes, as_numbers
 from .._kernels.protocol import Doubles
 from . import voting
@@ -129,7 +129,7 @@ def _folds(estimator: Any, X: Any, y: Any, cv: Any, validation: Any, groups: Any
     else:
         y = strata = as_numbers(y, _length(X))
     for train, test in folds(cv, X, strata, groups, is_classifier(estimator)):
-        yield _safe_indexing(X, train), y[train], _safe_indexing(X, test), y[test]
+        yield take_rows(X, train), y[train], take_rows(X, test), y[test]
 
 
 def _length(rows: Any) -> int:

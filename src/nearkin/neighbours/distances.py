@@ -30,8 +30,8 @@ def pairwise_distances(
         n_jobs: Threads. The result does not depend on it.
 
     Returns:
-        A matrix, float32 if both inputs are and it can hold their squares, and else float64. It is
-        computed from differences, so stays accurate far from the origin, and equal rows are at 0.
+        A matrix, float32 if both inputs are and it can hold their squares, and else float64. It
+        stays accurate far from the origin, and equal rows are at 0.
     """
     table = as_table(X)
     other_table = table if Y is None or Y is X else as_table(Y, "Y")

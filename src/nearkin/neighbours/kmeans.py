@@ -102,11 +102,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
 
     def predict(self, X: Any) -> Indices:
         """Each row's nearest centre; a tie goes to the lower."""
-        return self._assign(X, None)[0]
+        rows, centres = self._with_centres(X)
+        no_weights, job = np.zeros(len(rows)), Job(thread_count(self.n_jobs))
+        return kernels().assign_to_centres(rows, no_weights, centres, job)[0]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The inertia of `X` about the fitted centres, negated."""
-        return -self._assign(X, sample_weight)[1]
+        rows, centres = self._with_centres(X)
+        weights, job = as_sample_weight(sample_weight, len(rows)), Job(thread_count(self.n_jobs))
+        return -_weighted_sum(kernels().assign_to_centres(rows, weights, centres, job)[1], weights)
 
     def transform(self, X: Any) -> Reals:
         """Each row's distance from each centre."""
@@ -154,13 +158,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         rows = squarable_points(self._as_fitted_table(X), may_be_tiny=True, space=self._space)
         dtype = np.result_type(rows, self.cluster_centers_)
         return rows.astype(dtype, copy=False), np.ascontiguousarray(self.cluster_centers_, dtype)
-
-    def _assign(self, X: Any, sample_weight: Any) -> tuple[Indices, float]:
-        rows, centres = self._with_centres(X)
-        weights = as_sample_weight(sample_weight, len(rows))
-        job = Job(thread_count(self.n_jobs))
-        labels, squares, _ = kernels().assign_to_centres(rows, weights, centres, job)
-        return labels, _weighted_sum(squares, weights)
 
     @property
     def input_names_(self) -> list[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
-from .._base.blas import one_blas_thread
+from .._kernels.blas import one_blas_thread
 from .._kernels.fallback.common import read_only, summing_kernel
 from .._kernels.protocol import Doubles, Reals
 

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import checks
-from .._base.blas import one_blas_thread
 from .._base.dense import refuse_overflow
 from .._base.estimator import as_sample_weight
 from .._base.inputs import Inputs, NumericModel
 from .._base.runtime import job_for_cells, running
 from .._base.storage import Arrays
 from .._kernels import kernels
+from .._kernels.blas import one_blas_thread
 from .._kernels.protocol import Doubles, Job, Reals
 from .design import Design, Survey
 from .fingerprint import Fingerprint, noise_for

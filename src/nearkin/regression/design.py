@@ -10,9 +10,9 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from .._base import checks
-from .._base.moments import middle
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job, Reals
+from .._kernels.samples import middle
 from .._kernels.statistics_protocol import NO_SERIES
 
 Places = NDArray[np.intp]

@@ -9,10 +9,10 @@ from scipy.linalg import lapack
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import column_or_1d
 
-from .._base.moments import middle
 from .._base.targets import as_numbers
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job
+from .._kernels.samples import middle
 from .base import Data, Regression
 from .summary import Summary, Test
 

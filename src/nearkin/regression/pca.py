@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .._base import checks
-from .._base.blas import one_blas_thread
 from .._base.dense import as_matrix, as_table, refuse_overflow
 from .._base.inputs import NumericModel
 from .._base.runtime import running
 from .._base.storage import Arrays
+from .._kernels.blas import one_blas_thread
 from .._kernels.protocol import Doubles, Reals
 from .pca_spectrum import centred_blocks, principal_axes
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy import linalg
 from scipy.linalg import lapack
 
-from .._base.moments import middle
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job, Reals
+from .._kernels.samples import middle
 from .._kernels.statistics_protocol import NO_SERIES
 
 _RESOLVED = 1e-8  # an eigenvalue above this share of the largest keeps half of float64's digits

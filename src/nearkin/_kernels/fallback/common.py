@@ -1,17 +1,20 @@
 """What the Numba kernels share: compiling, running on threads, and choosing the best."""
 
 import functools
+import itertools
 import math
 import os
+import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from ..interrupts import plain_interrupts
 from ..protocol import Doubles, Indices, Job, Reals, Rows
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -22,7 +25,10 @@ Array = TypeVar("Array", bound=NDArray[Any])
 def _compile(function: Function, counts_references: bool, reorders: bool) -> Function:
     # Threads come from Python: Numba's own threading layers break under fork or concurrent callers.
     # Both options are always given, since a kernel would otherwise inherit its first caller's.
-    options = {"_nrt": counts_references, "fastmath": {"reassoc"} if reorders else False}
+    options = {
+        "_nrt": counts_references,
+        "fastmath": {"reassoc", "contract"} if reorders else False,
+    }
     compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
     return cast(Function, compiler(function))
 
@@ -64,48 +70,44 @@ def in_blocks(
     """The results of work(begin, end) over [0, size), in order. Each begins at a whole `grain`.
 
     Compiled code cannot be interrupted, so blocks grow only while they take less than 0.1 s.
-    Threads start only once the first blocks show that enough is left to repay them.
+    Other threads join once a block shows that enough is left to repay them.
     """
     if size <= grain:
         return [work(0, size)]
-    block, seconds_each = 1.0, 0.0
+    results: dict[int, Result] = {}
+    helpers: list[Future[None]] = []
+    lock, taken, seconds_each = threading.Lock(), 0, math.inf
 
-    def timed(begin: int, end: int) -> Result:
-        nonlocal block, seconds_each
-        start = time.perf_counter()
-        result = work(begin, end)
-        seconds_each = (time.perf_counter() - start + 1e-9) / (end - begin)
-        block = min(64 * (end - begin), 0.1 / seconds_each)
-        return result
+    def take_blocks(leads: bool) -> None:
+        nonlocal taken, seconds_each
+        try:
+            for longest in (grain * 16**turn for turn in itertools.count()):
+                with lock:
+                    most = min(longest, 0.1 / seconds_each, (size - taken) / (1 + 2 * len(helpers)))
+                    begin = taken
+                    end = taken = min(size, begin + grain * max(1, math.ceil(most / grain)))
+                if begin == size:
+                    return
+                start = time.perf_counter()
+                results[begin] = work(begin, end)
+                seconds_each = (time.perf_counter() - start + 1e-9) / (end - begin)
+                if leads and job.report:
+                    job.report(end / size)
+                if leads and not helpers and (size - end) * seconds_each > 5e-4:
+                    pool = _helpers(os.getpid())
+                    helpers.extend(pool.submit(take_blocks, False) for _ in range(job.threads - 1))
+        finally:  # after an error too, the others take no more
+            with lock:
+                taken = size
 
-    def end_after(begin: int, most: float) -> int:
-        if job.report:
-            job.report(begin / size)
-        return min(size, begin + grain * math.ceil(min(block, most) / grain))
-
-    results: list[Result] = []
-    begin = 0
-    while begin < size and (
-        job.threads == 1 or len(results) < 2 or (size - begin) * seconds_each < 2e-3
-    ):
-        end = end_after(begin, size / 8 if len(results) == 1 else size)
-        results.append(timed(begin, end))
-        begin = end
-    if begin == size:
-        return results
-
-    futures: list[Future[Result]] = []
-    running: set[Future[Result]] = set()
-    share = (size - begin) / (2 * job.threads)
-    with ThreadPoolExecutor(job.threads) as pool:
-        while begin < size:
-            end = end_after(begin, share)
-            futures.append(pool.submit(timed, begin, end))
-            running.add(futures[-1])
-            if len(running) >= job.threads:
-                running = wait(running, return_when=FIRST_COMPLETED).not_done
-            begin = end
-    return results + [future.result() for future in futures]
+    try:
+        with plain_interrupts():
+            take_blocks(True)
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[begin] for begin in sorted(results)]
 
 
 def sum_over_parts(size: int, cost: float, job: Job, work: Callable[[slice], Doubles]) -> Doubles:

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from ..blas import one_blas_thread
 from ..protocol import Doubles, Indices, Job, Minkowski, Reals
+from ..samples import middle
 from .common import in_blocks, kernel, lean_kernel, lean_summing_kernel, read_only, sum_over_parts
 
-_STRIP = 128
+_STRIP, _TILE = 128, 256
 
 
 def terms_of(metric: Minkowski, columns: int) -> tuple[float, Doubles]:
@@ -46,14 +48,22 @@ def pairwise_distances(
     rows: Reals, others: Reals, metric: Minkowski, squared: bool, careful: bool, job: Job
 ) -> Reals:
     out = np.empty((len(rows), len(others)), rows.dtype)
-    fill = (read_only(rows), read_only(others), *terms_of(metric, rows.shape[1]), squared, out)
-    if metric.p == 2 and metric.weights is None and not careful:
-        few = len(rows) < 32 < rows.shape[1]
-        in_blocks(
-            len(rows), job, lambda a, b: _fill_squares(fill[0][a:b], fill[1], few, out[a:b]), 64
-        )
-        return out if squared else np.sqrt(out, out=out)
-    in_blocks(len(rows), job, lambda begin, end: _fill(*fill, begin, end))
+    by_squares = metric.p == 2 and metric.weights is None and not careful
+    few = min(len(rows), len(others)) < 32 < rows.shape[1]
+    if by_squares and rows.shape[1] > 64 and not few:
+        _fill_by_products(rows, others, squared, out, job)
+        return out
+    rows, others, terms = read_only(rows), read_only(others), terms_of(metric, rows.shape[1])
+
+    def fill(begin: int, end: int) -> None:
+        if not by_squares:
+            _fill(rows, others, *terms, squared, out, begin, end)
+            return
+        _fill_squares(rows[begin:end], others, few, out[begin:end])
+        if not squared:
+            np.sqrt(out[begin:end], out=out[begin:end])
+
+    in_blocks(len(rows), job, fill, 64 if by_squares else 16)
     return out
 
 
@@ -79,15 +89,69 @@ def _fill(
                 )
 
 
+def _about(points: Reals, centre: Reals) -> tuple[Reals, Reals]:
+    """The points less the centre, and their squared norms."""
+    centred = points - centre
+    return centred, np.einsum("ij,ij->i", centred, centred)
+
+
+def _fill_by_products(rows: Reals, others: Reals, squared: bool, out: Reals, job: Job) -> None:
+    """BLAS is several times faster than any loop here. Of a square, half is mirrored."""
+    centre, is_square = middle(others).astype(others.dtype), others is rows
+    across, across_norms = _about(others, centre)
+
+    def fill(begin: int, end: int) -> None:
+        room = np.empty(_TILE * _TILE, out.dtype)
+        for top in range(begin, end, _TILE):
+            some = slice(top, top + _TILE)
+            down, norms = (
+                (across[some], across_norms[some]) if is_square else _about(rows[some], centre)
+            )
+            for left in range(top if is_square else 0, len(others), _TILE):
+                these = slice(left, left + _TILE)
+                tile = room[: len(down) * len(across[these])].reshape(len(down), -1)
+                np.matmul(down, across[these].T, out=tile)
+                pairs = read_only(rows[some]), read_only(others[these])
+                _squares_from_products(*pairs, norms, across_norms[these], tile)
+                out[some, these] = tile if squared else np.sqrt(tile, out=tile)
+                if is_square:
+                    out[these, some] = tile.T
+
+    with one_blas_thread():
+        in_blocks(len(rows), job, fill, _TILE)
+
+
 @lean_summing_kernel
-def _squares_along(rows: Reals, others: Reals, out: Reals) -> None:
-    """Vectorised along the columns."""
+def _squares_from_products(
+    rows: Reals, others: Reals, norms: Reals, other_norms: Reals, tile: Reals
+) -> None:
+    """A pair that is so near that the norms would cancel more than three bits is summed anew."""
     for row in range(len(rows)):
         for other in range(len(others)):
-            total = out.dtype.type(0)
+            both = _gap(norms[row], -other_norms[other])
+            square = _gap(both, tile[row, other] + tile[row, other])
+            if not 8 * square > both:
+                square = 0.0
+                for column in range(rows.shape[1]):
+                    square += _gap(rows[row, column], others[other, column]) ** 2
+            tile[row, other] = square
+
+
+@lean_summing_kernel
+def _squares_along(rows: Reals, others: Reals, out: Reals) -> None:
+    """Vectorised along the columns, for four of the others at once. Spares repeat the last."""
+    last = len(others) - 1
+    for i in range(0, len(others), 4):
+        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        for row in range(len(rows)):
+            a = b = c = d = out.dtype.type(0)
             for column in range(rows.shape[1]):
-                total += _gap(rows[row, column], others[other, column]) ** 2
-            out[row, other] = total
+                value = rows[row, column]
+                a += _gap(value, others[i, column]) ** 2
+                b += _gap(value, others[j, column]) ** 2
+                c += _gap(value, others[k, column]) ** 2
+                d += _gap(value, others[m, column]) ** 2
+            out[row, i], out[row, j], out[row, k], out[row, m] = a, b, c, d
 
 
 @lean_kernel
@@ -170,7 +234,7 @@ def _assign(
                 least[row] = sums[centre, row] if is_nearer else least[row]
         for row in range(len(some)):
             label, weight = np.uint32(nearest[row]), weights[first + row]
-            for column in range(rows.shape[1]):
+            for column in range(rows.shape[1] if weight else 0):
                 totals[label, column] += weight * some[row, column]
             totals[label, -1] += weight
     return totals

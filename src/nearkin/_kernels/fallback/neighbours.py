@@ -1,13 +1,19 @@
 """Neighbour search: a scan, a screen by matrix products, and a k-d tree."""
 
+from contextlib import nullcontext
+
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
+from ..blas import one_blas_thread
 from ..protocol import Doubles, Job, Minkowski, Neighbours, Reals
+from ..samples import middle
 from .common import in_blocks, kernel, lean_kernel, read_only
 from .distances import distance_of, terms_of
 
 LEAF = 32
+_QUERIES, _ROWS = 192, 1024  # whose products stay in the cache
 Rank = NDArray[np.int64]
 
 
@@ -39,17 +45,19 @@ class Scan:
         self._terms = terms_of(metric, rows.shape[1])
         # Even a few queries repay the screen here, where the plain scan is not vectorised.
         self._fewest_to_screen = np.inf if metric.p != 2 else 1 if screened else 16
-        sample = np.sort(rows[:: 1 + len(rows) // 64], axis=0)
-        self._centre = sample[len(sample) // 2]
+        self._centre = middle(rows).astype(rows.dtype)
+        self._real = np.float32 if rows.shape[1] > 32 else rows.dtype.type  # of the products
         self._centred: tuple[Reals, Reals] | None = None
 
     def _for_products(self, points: Reals) -> tuple[Reals, Reals]:
-        shrink = 1 - 2 * (points.shape[1] + 8) * np.finfo(points.dtype).eps
+        real = np.finfo(self._real)
+        shrink = 1 - 2 * (points.shape[1] + 8) * real.eps
         with np.errstate(all="ignore"):  # what overflows becomes NaN, which rules nothing out
             centred = points - self._centre
             centred *= np.sqrt(self._terms[1]).astype(points.dtype)
-            norms = shrink * np.einsum("ij,ij->i", centred, centred) - np.finfo(points.dtype).tiny
-        return centred, np.where(norms < np.finfo(points.dtype).max / 8, norms, np.nan)
+            centred = centred.astype(self._real, copy=False)
+            norms = shrink * np.einsum("ij,ij->i", centred, centred) - real.tiny
+        return centred, np.where(norms < real.max / 8, norms, np.nan)
 
     def search(self, queries: Reals, k: int, skip_self: bool, job: Job) -> Neighbours:
         queries, answer = read_only(queries), _empty_answer(len(queries), k)
@@ -58,17 +66,20 @@ class Scan:
             in_blocks(len(queries), job, lambda begin, end: _scan(*scan, begin, end))
             return answer
         rows, row_norms = self._centred = self._centred or self._for_products(self._rows)
-        room = np.empty(min(len(queries), 512) * min(len(rows), 1024), rows.dtype)
-        for begin in range(0, len(queries), 512):  # BLAS brings its own threads
-            centred, norms = self._for_products(queries[begin : begin + 512])
-            for first in range(0, len(rows), 1024):
-                some = rows[first : first + 1024]
-                products = room[: len(centred) * len(some)].reshape(len(centred), -1)
-                with np.errstate(all="ignore"):
-                    np.matmul(centred, some.T, out=products)
-                _screen(*scan, begin, first, products, norms, row_norms[first : first + 1024])
-            if job.report:
-                job.report(begin / len(queries))
+
+        def screen(begin: int, end: int) -> None:
+            room = np.empty(min(end - begin, _QUERIES) * min(len(rows), _ROWS), rows.dtype)
+            for top in range(begin, end, _QUERIES):
+                centred, norms = self._for_products(queries[top : min(top + _QUERIES, end)])
+                for first in range(0, len(rows), _ROWS):
+                    some = slice(first, first + _ROWS)
+                    products = room[: len(centred) * len(rows[some])].reshape(len(centred), -1)
+                    with np.errstate(all="ignore"):
+                        np.matmul(centred, rows[some].T, out=products)
+                    _screen(*scan, top, first, products, norms, row_norms[some])
+
+        with one_blas_thread() if len(queries) > _QUERIES else nullcontext():
+            in_blocks(len(queries), job, screen, _QUERIES)
         return answer
 
 
@@ -113,12 +124,12 @@ def _screen(
         limit = real(distances[query, -1] ** 2 * 1.000001 - query_norms[i])
         for start in range(0, len(row_norms), 64):
             norms, dots = row_norms[start : start + 64], products[i, start : start + 64]
-            ruled_out = np.int32(0)
+            candidates = 0
             for j in range(len(dots)):  # this loop is vectorised, and mostly the last word
-                ruled_out = np.int32(ruled_out + (norms[j] - real(2) * dots[j] > limit))
-            if ruled_out == len(dots):
-                continue
-            for j in range(len(dots)):
+                candidates |= (not norms[j] - real(2) * dots[j] > limit) << j
+            while candidates:
+                j = trailing_zeros(candidates)
+                candidates &= candidates - 1
                 row = first_row + start + j
                 if not (norms[j] - real(2) * dots[j] > limit or (skip_self and row == query)):
                     distance = distance_of(queries[query], rows[row], p, weights)
@@ -167,12 +178,12 @@ def _grow(rows: Reals, scales: Doubles) -> tuple[Rank, Reals]:
                 boxes[node, 0, column] = min(boxes[node, 0, column], rows[row, column])
                 boxes[node, 1, column] = max(boxes[node, 1, column], rows[row, column])
         if end - begin > LEAF:
-            widest, middle = (
+            widest, half = (
                 np.argmax((boxes[node, 1] - boxes[node, 0]) * scales),
                 (begin + end) // 2,
             )
-            _split(order[begin:end], rows[:, widest][order[begin:end]], middle - begin)
-            parts += [(2 * node, begin, middle), (2 * node + 1, middle, end)]
+            _split(order[begin:end], rows[:, widest][order[begin:end]], half - begin)
+            parts += [(2 * node, begin, half), (2 * node + 1, half, end)]
     return order, boxes
 
 

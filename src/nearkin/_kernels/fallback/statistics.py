@@ -42,20 +42,26 @@ def cross_products(
 ) -> Doubles:
     height, step = len(origin) + 1, max(512, (1 << 16) // len(origin))
     series, square = series.reshape(len(series), len(rows)), 0 if weights is None else height
+    by_column = not rows.flags.c_contiguous
 
     def of_part(part: slice) -> Doubles:
         sums = np.zeros((height, square + len(series)))
-        room = np.empty((min(step, part.stop - part.start), height))
+        shape = min(step, part.stop - part.start), height
+        room = np.empty(shape, rows.dtype if rough else np.float64, "F" if by_column else "C")
         with np.errstate(all="ignore"):
             for begin in range(part.start, part.stop, step):
-                block, centred = (
-                    slice(begin, min(begin + step, part.stop)),
-                    room[: part.stop - begin],
-                )
-                _centre(read_only(rows[block]), read_only(origin), centred)
-                sums[:, square:] += (series[:, block] @ centred).T
+                block = slice(begin, min(begin + step, part.stop))
+                centred = room[: part.stop - begin]
+                if by_column:
+                    np.subtract(rows[block], origin, out=centred[:, :-1])
+                else:  # NumPy would make a short loop of each row
+                    _centre(read_only(rows[block]), read_only(origin), centred)
+                centred[:, -1] = 1
+                if len(series):
+                    sums[:, square:] += (series[:, block] @ centred).T
                 if weights is not None:
-                    centred *= np.sqrt(weights[block, None])
+                    if (weights[block] != 1).any():
+                        centred *= np.sqrt(weights[block, None])
                     sums[:, :square] += centred.T @ centred
         return sums
 
@@ -63,11 +69,10 @@ def cross_products(
 
 
 @kernel
-def _centre(rows: Reals, origin: Doubles, centred: Doubles) -> None:
+def _centre(rows: Reals, origin: Doubles, centred: Reals) -> None:
     for row in range(len(rows)):
         for column in range(len(origin)):
             centred[row, column] = rows[row, column] - origin[column]
-        centred[row, -1] = 1
 
 
 def project(rows: Reals, origin: Doubles, coefficients: Doubles, job: Job) -> Doubles:

@@ -43,13 +43,13 @@ class Room(NamedTuple):
     branch_of: Counts
     branches: Doubles  # their tallies
     from_minus_one: Counts
-    homes: Counts  # each row's node on the next level, or -1
+    homes: Order  # each row's node on the next level, counted from 1; or 0
 
 
 class Grower:
     def __init__(self, rows: Reals, nominal: NDArray[np.bool_], job: Job) -> None:
         self._columns, self._nominal = np.ascontiguousarray(rows.T, np.float64), nominal.copy()
-        self._orders = np.argsort(self._columns, axis=1, kind="stable").astype(np.uint32)
+        self._orders = np.argsort(self._columns, axis=1).astype(np.uint32)
 
     def grow(
         self, targets: Doubles, weights: Doubles, rule: GrowthRule, seed: int, job: Job
@@ -57,7 +57,8 @@ class Grower:
         levels, routes, width = [], [], 1 + max(rule.classes, 1)
         seeds, nodes = np.array([seed], np.uint64), np.zeros((1, VALUE + width - 1))
         nodes[0, ROWS] = size = np.count_nonzero(weights)
-        orders = self._orders[(weights > 0)[self._orders]].reshape(-1, size)
+        orders = self._orders.copy()
+        _hand_down(orders, len(weights), (weights > 0).astype(np.uint32), np.array([size]))
         places = 1 + targets.astype(np.uint32) if rule.classes else np.ones(len(targets), np.uint32)
         data = Data(
             read_only(self._columns),
@@ -74,7 +75,7 @@ class Grower:
             np.empty(size, np.int64),
             np.empty((size + 1, width)),
             np.arange(-1, size),
-            np.empty(len(targets), np.int64),
+            np.empty(len(targets), np.uint32),
         )
         while len(nodes):  # a level at a time, so that Ctrl-C is heard
             levels.append(nodes)
@@ -273,7 +274,7 @@ def _grow_level(
         end += own.shape[1]
         _describe(data, rule, node, own[0], total)
         for row in own[0]:
-            room.homes[row] = -1
+            room.homes[row] = 0
         if (
             node[IMPURITY] == 0
             or node[DEPTH] >= rule.max_depth
@@ -309,7 +310,7 @@ def _grow_level(
         for run in range(runs):
             sizes[branch_of[run]] += room.counts[run]
             for _ in range(room.counts[run]):
-                room.homes[own[column, place]] = len(children) + branch_of[run]
+                room.homes[own[column, place]] = 1 + len(children) + branch_of[run]
                 place += 1
         log_paths = node[LOG_PATHS] + math.log10(count)
         children += [(int(size), node[DEPTH] + 1, log_paths, _draw(seed)) for size in sizes]
@@ -323,20 +324,26 @@ def _grow_level(
         next_nodes[i, ROWS], next_nodes[i, DEPTH], next_nodes[i, LOG_PATHS], next_seeds[i] = child
     for i, route in enumerate(routes):
         route_table[i, 0], route_table[i, 1] = route
-    _hand_down(orders, end, room.homes, next_nodes[:, ROWS].astype(np.uint64))
+    _hand_down(orders, end, room.homes, next_nodes[:, ROWS].astype(np.int64))
     return next_nodes, next_seeds, route_table
 
 
 @kernel
-def _hand_down(orders: Order, count: int, homes: Counts, sizes: NDArray[np.uint64]) -> None:
-    """Sorts the first rows of each order by their homes, stably."""
-    starts = np.cumsum(sizes) - sizes
+def _hand_down(orders: Order, count: int, homes: Order, sizes: Counts) -> None:
+    """Sorts the first rows of each order by their homes, stably. Those without one come last."""
+    starts = np.zeros(len(sizes) + 1, np.uint32)
+    starts[1:] = np.cumsum(sizes) - sizes
+    starts[0] = sizes.sum()
+    cursors, given = starts.copy(), np.empty(count, np.uint32)
     for order in orders:
-        cursors = starts.copy()
-        for row in order[:count].copy():
-            if homes[row] >= 0:
-                order[cursors[homes[row]]] = row
-                cursors[homes[row]] += np.uint64(1)
+        for home in range(len(starts)):
+            cursors[home] = starts[home]
+        for place in range(count):
+            given[place] = order[place]
+        for row in given:
+            home = homes[row]
+            cursor = cursors[home]
+            order[cursor], cursors[home] = row, cursor + np.uint32(1)
 
 
 @lean_kernel

@@ -33,8 +33,8 @@ def _libraries() -> Any:
 
 
 @contextmanager
-def one_blas_thread(width: int) -> Iterator[None]:
-    """For a fit that takes turns between the kernels and factorisations of this width.
+def one_blas_thread(width: int = 0) -> Iterator[None]:
+    """For work that is shared among our own threads, between factorisations of this width.
 
     NumPy and SciPy each have a pool whose threads spin after a call. With ours that makes three on
     the same cores, and a Cholesky factor of width 170 then takes 30 ms in place of 0.1.
