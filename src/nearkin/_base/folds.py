@@ -16,4 +16,6 @@ def folds(cv: Any, X: Any, strata: Any, groups: Any, classifying: bool) -> Any:
 
 def take_rows(table: Any, rows: Any) -> Any:
     """Of an array, a sparse matrix or any frame."""
+    if hasattr(type(table), "num_rows"):  # Arrow, which scikit-learn 1.6 does not know
+        return table.take(rows)
     return _safe_indexing(table, rows)

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
-from sklearn.utils import _safe_indexing
 
 from .._base import charts, checks
 from .._base.dense import as_table
 from .._base.estimator import as_sample_weight
-from .._base.folds import folds
+from .._base.folds import folds, take_rows
 from .._base.targets import as_classes, as_numbers
 from .._kernels.protocol import Doubles
 from . import pruning
@@ -194,11 +193,9 @@ def _cross_validated(
 
     sums, times_held_out = np.zeros((2, len(alphas))), np.zeros(len(y))
     for train, test in folds(cv, X, strata, groups, classifying):
-        fold = clone(grown).fit(_safe_indexing(X, train), y[train], sample_weight=weights[train])
+        fold = clone(grown).fit(take_rows(X, train), y[train], sample_weight=weights[train])
         links = pruning.weakest_links(fold.tree_)
-        sums += _loss_sums(
-            fold, _safe_indexing(X, test), y[test], weights[test], links, alphas, unit
-        )
+        sums += _loss_sums(fold, take_rows(X, test), y[test], weights[test], links, alphas, unit)
         np.add.at(times_held_out, test, 1)
     held_out = weights * times_held_out
     if not held_out.any():
