@@ -282,7 +282,7 @@ def test_other_reasons_for_care_are_noted():
 
 def test_a_bad_cell_is_named_by_its_row_in_the_whole_table(result):
     row = result.parts["test"][-1]
-    table = LOANS.assign(income=LOANS.income.mask(LOANS.index == row, np.inf))
+    table = LOANS.assign(income=np.where(LOANS.index == row, np.inf, LOANS.income))
     with pytest.raises(ValueError, match=f"infinity in row {row}, column 'income'"):
         nk.compare(table, "default", random_state=0)
 

@@ -2,6 +2,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import statsmodels.api as sm
 from scipy import optimize, special
 from sklearn import linear_model
@@ -19,6 +20,8 @@ def draw(rows, columns, seed=0):
 
 @parametrize_with_checks([nk.LogisticRegression("l2")])
 def test_scikit_learn_conventions(estimator, check):
+    if sklearn.__version__.startswith("1.6.") and "weight_equivalence" in check.func.__name__:
+        pytest.skip("this release's check gives its two fits different classes")
     check(estimator)
 
 

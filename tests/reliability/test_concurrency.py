@@ -37,7 +37,8 @@ def table(rows, columns):
 
 
 def ratings(users, items, share=0.2, seed=0):
-    return sp.random_array((users, items), density=share, format="csr", rng=seed)
+    random = np.random.default_rng(seed)  # SciPy 1.14 knows it only by this name
+    return sp.random_array((users, items), density=share, format="csr", random_state=random)
 
 
 @cache

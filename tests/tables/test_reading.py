@@ -177,7 +177,7 @@ def test_parquet_keeps_its_types(tmp_path):
         "large": ([2**53 + 1, None], pd.array([2**53 + 1, None], "Int64")),
         "money": ([decimal.Decimal("1.25"), None], [1.25, NAN]),
         "flag": ([True, None], pd.array([True, None], "boolean")),
-        "digits": (["7", None], ["7", None]),
+        "digits": (["7", None], ["7", NAN]),
         "day": ([dt.date(2024, 1, 31), None], dates("2024-01-31", "NaT")),
         "zoned": ([pd.Timestamp("2024-01-31T12:00+02:00"), None], dates("2024-01-31T10", "NaT")),
         "code": ([1, 2], ["1", "2"]),
