@@ -11,6 +11,7 @@ import pytest
 import scipy.sparse as sp
 
 import nearkin as nk
+from nearkin._base.runtime import running
 from nearkin._base.sparse import arrange_cells
 from nearkin._kernels import kernels
 from nearkin._kernels.protocol import Job, Rows, SimilarityRule
@@ -110,7 +111,8 @@ def test_a_forked_child_can_use_threads(name):
 def long_search(report):
     """Minutes of work, were it not stopped."""
     rows = Rows.of(sp.csr_array(np.random.default_rng(0).random((400_000, 8))))
-    kernels().top_similarities(rows, SimilarityRule(1, False, False, 0.0, 1), Job(2, report))
+    with running("Searching", 2):  # which turns Numba's word for Ctrl-C into Python's
+        kernels().top_similarities(rows, SimilarityRule(1, False, False, 0.0, 1), Job(2, report))
 
 
 @pytest.mark.usefixtures("backend")

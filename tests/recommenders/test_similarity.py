@@ -222,3 +222,12 @@ def test_the_refusal_follows_the_true_size(backend, monkeypatch, overlap):
     monkeypatch.setattr("nearkin._base.checks.physical_memory", lambda: 12 * pairs / 1.3)
     with pytest.raises(ValueError, match="smaller k"):
         nk.pairwise_similarity(X, min_overlap=overlap)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "pearson", "jaccard"])
+def test_a_result_made_in_blocks_equals_the_definition(backend, monkeypatch, metric):
+    X = np.random.default_rng(0).normal(size=(120, 40))
+    X[np.kron(np.eye(10), np.ones((12, 4))) == 0] = np.nan
+    monkeypatch.setattr("nearkin._base.checks.physical_memory", lambda: 20_000)
+    found = nk.pairwise_similarity(X, metric, shrinkage=3)
+    np.testing.assert_allclose(dense(found), reference.similarity(X, metric=metric, shrinkage=3))
