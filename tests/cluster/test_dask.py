@@ -267,3 +267,12 @@ def test_without_a_client_it_starts_a_local_cluster(tmp_path):
         [sys.executable, tmp_path / "main.py"], capture_output=True, text=True, timeout=120
     )
     assert (done.stdout, done.returncode) == ("[8]\nFalse\n", 0)
+
+
+@pytest.mark.parametrize("rating", ["c", 2])
+def test_recommend_reads_the_columns_of_the_fit(client, tmp_path, rating):
+    log = spread(LOG.set_axis(["a", "b", "c"], axis=1).assign(rating=6 - LOG["rating"]))
+    nk.save(nk.distributed.fit(nk.ItemKNN(), log, "a", "b", rating), tmp_path / "model")
+    found = nk.distributed.recommend(nk.load(tmp_path / "model"), log, 3).compute()
+    expected = nk.ItemKNN().fit(nk.Ratings(X)).recommend(range(len(X)), 3).to_frame()
+    np.testing.assert_allclose(found.sort_values(["user", "rank"]).score, expected.score, 1e-5)

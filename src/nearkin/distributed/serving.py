@@ -29,7 +29,8 @@ def recommend(
 ) -> Any:
     """The `n` best unseen items for each user, by the histories in a Dask frame, as a Dask frame.
 
-    The frame need not be that of the fit. Items that the model does not know are passed over.
+    The frame need not be that of the fit, but the columns that were named to a fit on Dask are
+    used again where it has them. Items that the model does not know are passed over.
     Without a rating column each item has the highest rating, as in `recommend_for`.
     """
     import dask.dataframe as dd
@@ -39,7 +40,10 @@ def recommend(
     checks.whole_number("n", n)
     checks.whole_number("block_size", block_size)
     model = model._snapshot()
-    catalogue, request = model._catalogue, Request(user, item, rating, time)
+    catalogue, names = model._catalogue, list(map(str, getattr(frame, "columns", ())))
+    of_fit = {role: name for role, name in getattr(model, "columns_", {}).items() if name in names}
+    given = Request(user, item, rating, time)._asdict()
+    request = Request(**of_fit | {role: c for role, c in given.items() if c is not None})
     census, edges, blocks, _held, has_ratings = as_blocks(
         frame, request, catalogue.binary, USERS, block_size, least=4
     )

@@ -157,7 +157,8 @@ class ModelState(Saveable):
 
     def _to_saved(self) -> tuple[dict[str, Any], Arrays]:
         if "catalogue_" in vars(self):
-            return {"parameters": self._parameters()}, saving.catalogue_to_arrays(self._catalogue)
+            facts = {"parameters": self._parameters(), "columns": vars(self).get("columns_", {})}
+            return facts, saving.catalogue_to_arrays(self._catalogue)
         facts = {"parameters": self._parameters(), "binary": self._ratings.binary}
         return facts, saving.ratings_to_arrays(self._ratings)
 
@@ -166,6 +167,7 @@ class ModelState(Saveable):
         model = cls(**facts["parameters"])
         if "popularity" in arrays:
             vars(model)["catalogue_"] = saving.catalogue_from_arrays(arrays)
+            vars(model)["columns_"] = dict(facts.get("columns", {}))
         else:
             vars(model)["ratings_"] = saving.ratings_from_arrays(arrays, bool(facts["binary"]))
         return model
