@@ -173,3 +173,32 @@ def test_columns_are_named_as_those_of_ratings_are():
     assert (found.itemset.tolist(), found["count"].tolist()) == ([{"a"}], [2])
     with pytest.raises(ValueError, match=r"no item column 'wares'.*'Goods'"):
         nk.frequent_itemsets(frame, basket=1, item="wares")
+
+
+@pytest.mark.parametrize("form", [np.array, list])
+def test_counts_are_not_taken_for_items(form):
+    with pytest.raises(ValueError, match="basket 0 has several zeros"):
+        nk.association_rules(form([[2, 0, 1, 0], [1, 0, 3, 0], [0, 1, 0, 0]]))
+
+
+@pytest.mark.parametrize(
+    "baskets",
+    [
+        pd.DataFrame({"tea": ["yes", "Yes", "no"], "jam": ["NO", "yes", None]}),
+        [["tea", ""], ["tea", "jam", " "], [""]],
+        pd.DataFrame({"basket": [1, 1, 2, 2, 3], "item": ["tea", "", "tea", "jam", " "]}),
+    ],
+)
+def test_no_and_blanks_are_no_items(baskets):
+    found = nk.frequent_itemsets(baskets, 0.3)
+    assert dict(zip(found["itemset"], 3 * found["support"], strict=True)) == {
+        frozenset(["tea"]): 2,
+        frozenset(["jam"]): 1,
+        frozenset(["tea", "jam"]): 1,
+    }
+
+
+def test_another_answer_is_named():
+    frame = pd.DataFrame({"tea": ["yes"] * 300 + ["maybe"], "jam": "no"})
+    with pytest.raises(ValueError, match="'maybe' in row 300"):
+        nk.frequent_itemsets(frame)

@@ -23,6 +23,7 @@ _USUAL = {
     "item": "item product stockcode sku article",
 }
 _FLAG = re.compile(r"[01]([.,]0*)?(e\+?0+)?|true|false|nan", re.IGNORECASE)
+_ANSWERS = {"yes": 1.0, "no": 0.0, "": 0.0}
 _ENDINGS = ("", "id", "no", "number", "code", "name", "description")
 
 
@@ -50,9 +51,16 @@ def as_contents(baskets: Any, basket: Column, item: Column) -> Contents:
         return Contents(owners, items, len(baskets), np.arange(baskets.shape[1]))
     contents = of_lists(baskets.values() if isinstance(baskets, dict) else baskets)
     sizes = np.bincount(contents.baskets, minlength=1)
-    if len(contents.labels) <= 2 < sizes.min() == sizes.max() and set(contents.labels) <= {0, 1}:
-        flags = contents.labels.astype(bool)[contents.items]  # a matrix, written as lists
-        return as_contents(flags.reshape(len(sizes), -1), None, None)
+    if not 2 < sizes.min() == sizes.max():
+        return contents
+    grid = contents.items.reshape(len(sizes), -1)  # perhaps a matrix, written as lists
+    if set(contents.labels) <= {0, 1}:
+        return as_contents(contents.labels.astype(bool)[grid], None, None)
+    if (repeats := (contents.labels == 0)[grid].sum(axis=1) > 1).any():
+        raise ValueError(
+            f"basket {repeats.argmax()} has several zeros, so these seem to be counts or padded "
+            "lists: pass counts > 0, or lists of the items alone"
+        )
     return contents
 
 
@@ -137,7 +145,7 @@ def _as_wide(table: Table, places: list[int | None], is_given: bool) -> Contents
     table.prepare(range(width))
     holders = []
     for column in columns:
-        flags = table.numbers(column)
+        flags = _answers(table, column) if _are_answers(table, column) else table.numbers(column)
         holders.append(np.flatnonzero(flags > 0))
         if not _is_zero_one(flags):
             row = int(np.argmax(np.nan_to_num(flags) != (flags == 1)))
@@ -155,7 +163,25 @@ def _as_wide(table: Table, places: list[int | None], is_given: bool) -> Contents
 
 
 def _look_like_flags(table: Table, column: int) -> bool:
-    return all(map(_FLAG.fullmatch, set(table.sample(column))))
+    return all(map(_FLAG.fullmatch, set(table.sample(column)))) or _are_answers(table, column)
+
+
+def _are_answers(table: Table, column: int) -> bool:
+    return set() < set(map(str.lower, table.sample(column))) <= _ANSWERS.keys()
+
+
+def _answers(table: Table, column: int) -> NDArray[np.float64]:
+    codes, values, _ = table.labels(column)
+    flags = np.array([*(_ANSWERS.get(str(value).strip().lower(), -1) for value in values), 0])[
+        codes
+    ]
+    if flags.min() < 0:
+        row = int(flags.argmin())
+        raise ValueError(
+            f"column {table.title(column)} must hold only yes and no, "
+            f"but has {values[codes[row]]!r} in {table.place(row)}"
+        )
+    return np.asarray(flags, np.float64)
 
 
 def _is_zero_one(values: NDArray[Any]) -> bool:
@@ -166,7 +192,8 @@ def _is_zero_one(values: NDArray[Any]) -> bool:
 
 
 def _without_blanks(contents: Contents) -> Contents:
-    if contents.items.min(initial=0) >= 0:
+    is_blank = [isinstance(label, str) and not label.strip() for label in contents.labels]
+    if contents.items.min(initial=0) >= 0 and not any(is_blank):
         return contents
-    is_item = contents.items >= 0
+    is_item = ~np.array([*is_blank, True])[contents.items]  # -1 picks the last
     return contents._replace(baskets=contents.baskets[is_item], items=contents.items[is_item])
