@@ -245,3 +245,15 @@ def test_the_index_of_a_parquet_file_is_no_column(tmp_path):
     frame = pd.DataFrame({"a": [1, 2, 3]}, index=[7, 0, 2])
     frame.to_parquet(tmp_path / "table.parquet")
     assert_frame_equal(nk.read_table(tmp_path / "table.parquet"), frame)
+
+
+@pytest.mark.parametrize(("day_first", "expected"), [(True, "2024-04-03"), (False, "2024-03-04")])
+def test_the_order_in_dates_can_be_given(read, tmp_path, day_first, expected):
+    frame = read("user,item,time\n1,2,03/04/2024\n", day_first=day_first)
+    ratings = nk.Ratings.read(tmp_path / "table.csv", day_first=day_first)
+    assert frame["time"][0] == ratings.times[0] == np.datetime64(expected)
+
+
+def test_a_date_against_the_given_order_is_named(read):
+    with pytest.warns(UserWarning, match="line 3, column 'day': cannot read '13/04/2024'"):
+        read("a,day\n1,03/04/2024\n2,13/04/2024\n", day_first=False)

@@ -17,6 +17,8 @@ class FileOptions:
     """Whether the file has a row of column names."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark."""
+    day_first: Annotated[bool | None, Parameter(negative="--month-first")] = None
+    """Whether 01/02/2024 is the first of February."""
     encoding: str | None = None
     """The text encoding, such as cp1252."""
     sheet: str | None = None

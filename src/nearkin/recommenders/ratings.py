@@ -112,14 +112,15 @@ class Ratings:
         encoding: str | None = None,
         header: bool | None = None,
         decimal: str | None = None,
+        day_first: bool | None = None,
         sheet: str | None = None,
     ) -> Self:
         """From a local file: delimited text (gzipped or not), Parquet or a workbook.
 
         Columns are found as in `from_frame`; without a header they are user, item, rating and
         time, in that order. Ids are integers where each reads back unchanged, else text as typed.
-        `encoding`, `header` (whether there is one), `decimal` ("." or ",") and `sheet` are found
-        from the file unless given.
+        `encoding`, `header` (whether there is one), `decimal` ("." or ","), `day_first` and `sheet`
+        are found from the file unless given.
         """
         from ..tables.files import open_table
 
@@ -130,6 +131,7 @@ class Ratings:
             encoding=encoding,
             header=header,
             decimal=decimal,
+            day_first=day_first,
             sheet=sheet,
         ) as table:
             return cls._assemble(*from_long(table, request, binary))

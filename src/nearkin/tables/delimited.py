@@ -50,13 +50,13 @@ class DelimitedTable(FileTable):
         sheet: str | None,
         is_name: NameTest | None,
         header: bool | None,
-        decimal: str | None,
+        given: Marks,
     ) -> None:
         self._database = database
         self._body = scratch
         self._source = source
         self._sheet = sheet
-        self._decimal = decimal
+        self._given = given
         self._loaded: set[int] = set()
         self._above = _Record([], 0, 0)  # how much of the source the copy leaves out
 
@@ -125,10 +125,11 @@ class DelimitedTable(FileTable):
         needed = marks_needed({cell for cells in samples for cell in cells})
         # Spreadsheets part cells with semicolons in the countries that write 1.234,5.
         european = self._separator == ";" or needed == {","}
-        return Marks(self._decimal, needed.pop() if len(needed) == 1 else None, european)
+        shown = needed.pop() if len(needed) == 1 else None
+        return self._given._replace(shown=shown, points_may_group=european)
 
     def _times(self, column: int) -> NDArray[Any]:
-        return read_times(self._cells(column))
+        return read_times(self._cells(column), self._given.day_first)
 
     def _cells(self, column: int) -> Cells:
         if column not in self._loaded:

@@ -18,6 +18,7 @@ from .database import open_database
 from .delimited import DelimitedTable
 from .layout import NameTest
 from .parquet import ParquetTable
+from .spellings import Marks
 from .table import FileTable
 
 _ENCODINGS = (
@@ -38,6 +39,7 @@ def open_table(
     encoding: str | None = None,
     header: bool | None = None,
     decimal: str | None = None,
+    day_first: bool | None = None,
     sheet: str | None = None,
 ) -> Iterator[FileTable]:
     """Delimited text (gzipped or not), a Parquet file or a workbook, open for a `with` block.
@@ -47,6 +49,8 @@ def open_table(
     if header is not None:
         checks.true_or_false("header", header)
         header = bool(header)
+    if day_first is not None:
+        checks.true_or_false("day_first", day_first)
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     path = Path(path).expanduser()
@@ -60,7 +64,7 @@ def open_table(
         source = str(path)
         database = stack.enter_context(open_database(source, small=status.st_size < _SMALL_BYTES))
         if magic == _PARQUET:
-            yield ParquetTable(database, path, decimal)
+            yield ParquetTable(database, path, Marks(decimal, day_first=day_first))
             return
         text: TextIO
         if magic.startswith(_WORKBOOKS):
@@ -79,7 +83,7 @@ def open_table(
             sheet=sheet,
             is_name=is_name,
             header=header,
-            decimal=decimal,
+            given=Marks(decimal, day_first=day_first),
         )
 
 

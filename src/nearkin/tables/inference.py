@@ -125,7 +125,7 @@ class _Column(NamedTuple):
             return self._numbers(bare, unit, marks)
         dates = filled.fetch(f"coalesce(regexp_matches(cell, '(?i)^({DATE.pattern})'), false)")
         if dates[present].all():
-            return self._dates(filled)
+            return self._dates(filled, marks.day_first)
         for values, kind in ((numbers, "numbers"), (dates, "dates")):
             if 2 * values.sum() >= present.sum():
                 row = int(np.append(present & ~values, False)[self.codes].argmax())
@@ -154,9 +154,9 @@ class _Column(NamedTuple):
             return self._spread(np.ma.masked_array(known.astype(np.int64), np.isnan(numbers)))
         return self._spread(numbers)
 
-    def _dates(self, cells: Cells) -> Any:
+    def _dates(self, cells: Cells, day_first: bool | None) -> Any:
         try:
-            return self._spread(read_dates(cells))
+            return self._spread(read_dates(cells, day_first))
         except CellError as error:
             return self._text_despite(self._row_of(error), error.problem)
 

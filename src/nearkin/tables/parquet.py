@@ -31,10 +31,10 @@ def _held_as(kind: str) -> str:
 
 
 class ParquetTable(FileTable):
-    def __init__(self, database: Database, path: Path, decimal: str | None) -> None:
+    def __init__(self, database: Database, path: Path, marks: Marks) -> None:
         self._database = database
         self._path = path
-        self._decimal = decimal
+        self._marks = marks
         database.execute("SET VARIABLE path = ?", [exact_path(path)])
         schema = database.execute(f"DESCRIBE FROM {_FILE}").fetchall()
         self.names = [column[0] for column in schema]
@@ -81,7 +81,7 @@ class ParquetTable(FileTable):
             return self._cells(column).fetch()
         if kind in _INTEGERS or kind == "BOOLEAN":
             return self._cells(column).fetch("cell::DOUBLE")
-        return read_numbers(self._text(column), Marks(self._decimal))
+        return read_numbers(self._text(column), self._marks)
 
     def _times(self, column: int) -> NDArray[Any]:
         cells, kind = self._cells(column), self._types[column]
@@ -89,7 +89,7 @@ class ParquetTable(FileTable):
             return cells.fetch("cell::DOUBLE" if kind in _FLOATS else "cell::BIGINT")
         if kind == "DATE" or kind.startswith("TIMESTAMP"):
             return cells.fetch()
-        return read_times(self._text(column))
+        return read_times(self._text(column), self._marks.day_first)
 
     def _cells(self, column: int) -> Cells:
         return Cells(self._database, f"SELECT c{column}, place FROM body")

@@ -21,6 +21,7 @@ def read_table(
     encoding: str | None = None,
     header: bool | None = None,
     decimal: str | None = None,
+    day_first: bool | None = None,
     sheet: str | None = None,
 ) -> pd.DataFrame:
     """A local file as a frame: delimited text (gzipped or not), Parquet or a workbook.
@@ -31,14 +32,21 @@ def read_table(
     Args:
         path: The file. Its content tells the format.
         text: Names of columns to keep as text, whatever they hold.
-        encoding: Found from the file unless given, as are the next three.
+        encoding: Found from the file unless given, as are the next four.
         header: Whether a row names the columns. Without one they are `column_1` and so on.
         decimal: The decimal mark, "." or ",".
+        day_first: Whether 01/02/2024 is the first of February.
         sheet: The name of a workbook's sheet.
     """
     as_text = [text] if isinstance(text, str) else list(text)
     with open_table(
-        path, encoding=encoding, header=header, decimal=decimal, sheet=sheet, is_name=None
+        path,
+        encoding=encoding,
+        header=header,
+        decimal=decimal,
+        day_first=day_first,
+        sheet=sheet,
+        is_name=None,
     ) as table:
         names = table.names = _distinct(table.names)
         if unknown := [name for name in as_text if name not in names]:

@@ -43,11 +43,12 @@ def marks_needed(cells: Iterable[str]) -> set[str]:
 
 
 class Marks(NamedTuple):
-    """What is known of a table's decimal mark."""
+    """What is known of a table's decimal mark, and of the order in its dates."""
 
     given: str | None = None
     shown: str | None = None  # by the first rows, in any column
     points_may_group: bool = False
+    day_first: bool | None = None
 
 
 def _number_with(decimal: str) -> str:
@@ -63,7 +64,7 @@ def read_numbers(cells: Cells, marks: Marks) -> NDArray[np.float64]:
     occurs, 1.234 has a decimal point, unless `points_may_group`. What the column leaves open is an
     error, or is read with the mark that other columns show.
     """
-    decimal, shown, points_may_group = marks
+    decimal, shown, points_may_group, _ = marks
     point, comma = _number_with("."), _number_with(",")
     marked = "(contains(cell, '.') OR contains(cell, ','))"
     only_point = f"{marked} AND {comma} IS NULL AND {point} IS NOT NULL"
@@ -115,7 +116,7 @@ _DAY_FIRST = f"coalesce({_date_like('%d %m %y', '%d %m %Y')}, {_YEAR_FIRST})"
 _MONTH_FIRST = f"coalesce({_date_like('%m %d %y', '%m %d %Y')}, {_YEAR_FIRST})"
 
 
-def read_times(cells: Cells) -> NDArray[Any]:
+def read_times(cells: Cells, day_first: bool | None = None) -> NDArray[Any]:
     """Text as int64, float64 or datetime64, with NaN or NaT for blanks."""
     # A cast alone would round fractions.
     integer = "CASE WHEN try_cast(cell AS BIGINT)::VARCHAR = cell THEN try_cast(cell AS BIGINT) END"
@@ -123,24 +124,28 @@ def read_times(cells: Cells) -> NDArray[Any]:
     for reading in (integer, number):
         if (times := cells.read_all(reading)) is not None:
             return times
-    return read_dates(cells, tried=[number])
+    return read_dates(cells, day_first, tried=[number])
 
 
-def read_dates(cells: Cells, tried: Iterable[str] = ()) -> NDArray[Any]:
+def read_dates(cells: Cells, day_first: bool | None, tried: Iterable[str] = ()) -> NDArray[Any]:
     """Text as datetime64, with NaT for blanks. `tried` are other readings that have failed."""
     if (times := cells.read_all(_YEAR_FIRST)) is not None:
         return times
-    day_first, month_first = cells.read_all(_DAY_FIRST), cells.read_all(_MONTH_FIRST)
-    both = day_first is not None and month_first is not None
-    if both and cells.any(differs := f"{_DAY_FIRST} <> {_MONTH_FIRST}"):
+    orders = {True: [_DAY_FIRST], False: [_MONTH_FIRST], None: [_DAY_FIRST, _MONTH_FIRST]}[
+        day_first
+    ]
+    found = [times for times in map(cells.read_all, orders) if times is not None]
+    if len(found) == 2 and cells.any(differs := f"{_DAY_FIRST} <> {_MONTH_FIRST}"):
         row, cell = cells.first(differs)
         raise CellError(
-            row, f"{cell!r} may have the day or the month first; write dates as 2024-01-31"
+            row,
+            f"{cell!r} may have the day or the month first; write dates as 2024-01-31, or read "
+            "the file with day_first=True or False (--day-first or --month-first)",
         )
-    if (times := month_first if day_first is None else day_first) is not None:
-        return times
+    if found:
+        return found[0]
 
     # Blame the cell at which the reading that came furthest gave up.
-    readings = (*tried, _DAY_FIRST, _MONTH_FIRST)
+    readings = (*tried, *orders)
     row, cell = max(cells.first(f"{reading} IS NULL") for reading in readings)
     raise CellError(row, f"cannot read {cell!r} as a time; write numbers, or dates as 2024-01-31")
