@@ -15,7 +15,6 @@ from .._kernels.protocol import Doubles
 from .arrays import as_cells
 from .columns import saved_categories
 from .dense import as_matrix, as_table, column_names
-from .seeds import as_seed as as_seed
 from .storage import Arrays, Saveable
 
 

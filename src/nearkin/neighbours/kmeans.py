@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from .._base import charts, checks
 from .._base.columns import names_of
 from .._base.dense import as_matrix, as_table, column_names
 from .._base.estimator import Estimator, as_sample_weight
 from .._base.runtime import running, thread_count
+from .._base.seeds import as_random_state
 from .._base.storage import Arrays
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Indices, Job, Minkowski, Reals
@@ -134,7 +134,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Es
         )
 
     def _starts(self, rows: Reals, weights: Doubles, job: Job) -> Iterable[Reals]:
-        k, random = self.n_clusters, check_random_state(self.random_state)
+        k, random = self.n_clusters, as_random_state(self.random_state)
         restarts = None if self.n_init == "auto" else checks.whole_number("n_init", self.n_init)
         if not (isinstance(self.init, str) or callable(self.init)):
             given = as_table(self.init, "init")  # rows like those of X, or centres
