@@ -45,7 +45,7 @@ py::tuple bind_grow(const SortedColumns& sorted, const simd::InstructionSet& isa
   require(rule.min_samples_leaf > 0 && rule.max_features > 0, "no such rule");
   require(std::ranges::any_of(w, [](double weight) { return weight > 0; }), "no row has weight");
   const Nodes nodes = run_job(context, [&](Job& job) {
-    return grow(sorted, y.data(), w.data(), rule, seed, isa.loops<float>(), job);
+    return grow(sorted, y.data(), w.data(), rule, seed, *isa.table, job);
   });
   const auto copy = [](const auto& vector) { return py::array(std::ssize(vector), vector.data()); };
   return py::make_tuple(

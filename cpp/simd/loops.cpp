@@ -15,6 +15,7 @@
 #include "simd/scatter.hpp"
 #include "simd/screen.hpp"
 #include "simd/selection.hpp"
+#include "simd/splits.hpp"
 #include "simd/streams.hpp"
 
 namespace nearkin::simd {
@@ -87,6 +88,7 @@ constexpr Loops<T> loops() {
 
 }  // namespace
 
-constinit const LoopTable NEARKIN_LOOPS = {loops<float>(), loops<double>(), intersect};
+constinit const LoopTable NEARKIN_LOOPS = {
+    loops<float>(), loops<double>(), intersect, {best_cut, part_in_two}};
 
 }  // namespace nearkin::simd

@@ -8,6 +8,7 @@
 #include "simd/margin_types.hpp"
 #include "simd/network_types.hpp"
 #include "simd/similarity_types.hpp"
+#include "simd/tree_types.hpp"
 
 namespace nearkin::simd {
 
@@ -118,6 +119,7 @@ struct LoopTable {
   Loops<float> float32;
   Loops<double> float64;
   Intersect intersect;
+  TreeLoops trees;
 };
 
 extern const LoopTable baseline_loops, avx2_loops, avx512_loops, vnni_loops;

@@ -112,6 +112,10 @@ class NodeTally {
   }
 
   double deviation(const Sample& sample) const { return sample.target - origin - shift; }
+  double deviations(const double* tally) const {  // summed, for numbers and for two classes
+    return classes == 2 ? (origin > 0 ? -tally[1] : tally[2]) - shift * tally[0] : tally[1];
+  }
+  double variance() const { return std::abs(shift) * (1 - std::abs(shift)); }  // of two classes
   bool pure() const { return classes > 0 ? present < 2 : squares == 0; }
 
   void add(Entry entry, double* tally) const {

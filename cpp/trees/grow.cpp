@@ -2,8 +2,8 @@
 // children still sorted. Large nodes share their columns among the threads; the subtrees of small
 // ones go to one thread each, depth first, and soon fit its cache.
 //
-// Where a node looks at few of the columns, as in a forest, it is cheaper to keep only its rows and
-// to sort those few anew.
+// Where a node looks at few of the columns, as in a forest of a wide table, it is cheaper to keep
+// only its rows and to sort those few anew.
 #include "trees/grow.hpp"
 
 #include <algorithm>
@@ -32,10 +32,10 @@ std::uint64_t draw(std::uint64_t& state) {
 class Growth {
  public:
   Growth(const SortedColumns& sorted, const double* targets, const double* weights,
-         const Rule& rule, const simd::Loops<float>& loops, Job& job)
+         const Rule& rule, const simd::LoopTable& loops, Job& job)
       : sorted_(sorted),
         loops_(loops),
-        ranks_(4 * rule.max_features <= sorted.columns && sorted.rows < Offset{kShortRanks}
+        ranks_(5 * Offset{rule.max_features} < sorted.columns && sorted.rows < Offset{kShortRanks}
                    ? sorted.ranks()
                    : nullptr),
         rule_(rule),
@@ -106,7 +106,7 @@ class Growth {
   struct Worker {
     Worker(const Growth& growth)
         : tally(growth.rule_, growth.samples_.data(), growth.information_),
-          splitter(growth.rule_),
+          splitter(growth.rule_, growth.loops_.trees),
           splits(growth.sorted_.columns),
           order(growth.sorted_.columns),
           resorted(growth.sorted_.columns) {}
@@ -171,7 +171,7 @@ class Growth {
 
   void sort(std::span<Entry> entries, std::vector<Entry>& scratch) const {
     if (scratch.size() < entries.size()) scratch.resize(entries.size());
-    if (entries.size() <= kShortSort) return short_sort(entries, scratch.data(), loops_);
+    if (entries.size() <= kShortSort) return short_sort(entries, scratch.data(), loops_.float32);
     radix_sort(entries, scratch.data(), rank_bits());
   }
 
@@ -213,7 +213,7 @@ class Growth {
       return;
     }
     job_.share(count, [&](Job::Tasks& tasks) {
-      Splitter splitter(rule_);
+      Splitter splitter(rule_, loops_.trees);
       thread_local std::vector<Entry> scratch;
       for (Offset i; tasks.next(i);) body(i, splitter, scratch);
     });
@@ -300,15 +300,13 @@ class Growth {
     record(node, split, entries);
     std::vector<Offset>& starts = worker.starts;
     starts.assign(split.branches + 1, 0);
-    Offset i = 0;
-    for (const Split::Run& run : split.runs) {
-      starts[run.branch + 1] += run.end - i;
-      for (; i < run.end; ++i) {
-        if (split.branches == 2)
-          sides_[row_of(entries[i])] = run.branch;
-        else
-          branch_of_[row_of(entries[i])] = run.branch;
-      }
+    for (Offset begin = 0; const Split::Run run : split.runs) {
+      const auto mark = [&](auto* branches) {
+        for (const Entry entry : entries.subspan(begin, run.end - begin))
+          branches[row_of(entry)] = run.branch;
+      };
+      split.branches == 2 ? mark(sides_.data()) : mark(branch_of_.data());
+      starts[run.branch + 1] += run.end - std::exchange(begin, run.end);
     }
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     const bool in_order = split.runs.size() == 2 && split.runs[0].branch == 0;
@@ -381,26 +379,17 @@ class Growth {
 
   void partition(std::span<Entry> entries, const std::vector<Offset>& starts,
                  std::vector<Entry>& scratch) const {
-    if (scratch.size() <= entries.size()) scratch.resize(entries.size() + 1);
-    if (starts.size() == 3) {
-      const std::uint8_t* sides = sides_.data();
-      Entry *low = entries.data(), *high = scratch.data();
-      for (const Entry entry : entries) {
-        const std::size_t side = sides[row_of(entry)];
-        *low = *high = entry;
-        low += 1 - side;
-        high += side;
-      }
-      std::copy(scratch.data(), high, low);
-      return;
-    }
+    const Offset size = std::ssize(entries);
+    if (std::ssize(scratch) < size + simd::kPadding) scratch.resize(size + simd::kPadding);
+    if (starts.size() == 3)
+      return loops_.trees.part_in_two(entries.data(), size, sides_.data(), scratch.data());
     std::vector<Offset> next = starts;
     for (const Entry entry : entries) scratch[next[branch_of_[row_of(entry)]]++] = entry;
     std::copy_n(scratch.begin(), entries.size(), entries.begin());
   }
 
   const SortedColumns& sorted_;
-  const simd::Loops<float>& loops_;
+  const simd::LoopTable& loops_;
   const std::uint32_t* const ranks_;  // if nodes sort their own columns
   const Rule& rule_;
   Job& job_;
@@ -419,7 +408,7 @@ class Growth {
 }  // namespace
 
 Nodes grow(const SortedColumns& sorted, const double* targets, const double* weights,
-           const Rule& rule, std::uint64_t seed, const simd::Loops<float>& loops, Job& job) {
+           const Rule& rule, std::uint64_t seed, const simd::LoopTable& loops, Job& job) {
   return Growth(sorted, targets, weights, rule, loops, job).run(seed);
 }
 

@@ -10,6 +10,6 @@ namespace nearkin::trees {
 
 // `targets` and `weights` have a value for each row; some weight must be positive.
 Nodes grow(const SortedColumns& sorted, const double* targets, const double* weights,
-           const Rule& rule, std::uint64_t seed, const simd::Loops<float>& loops, Job& job);
+           const Rule& rule, std::uint64_t seed, const simd::LoopTable& loops, Job& job);
 
 }  // namespace nearkin::trees

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <numbers>
 #include <numeric>
 #include <utility>
@@ -69,9 +70,9 @@ bool Splitter::cut_numbers(double floor, Split& split) {
     // Bounds spare most logarithms where other columns set a floor; else a table of them is faster.
     const bool by_bounds = rule_.criterion == kEntropy || !node_->information.tabulated();
     if (by_entropy && rule_.classes == 2 && by_bounds)
-      return scan_deviations<true>(first, last, low_.data(), floor);
+      return scan_divergences(first, last, low_.data(), floor);
     if (by_entropy) return scan_classes<kEntropy>(first, last, low_.data(), floor);
-    if (rule_.classes <= 2) return scan_deviations<false>(first, last, low_.data(), floor);
+    if (rule_.classes <= 2) return scan_deviations(first, last, low_.data(), floor);
     return rule_.criterion == kGini ? scan_classes<kGini>(first, last, low_.data(), floor)
                                     : scan_classes<kLogworth>(first, last, low_.data(), floor);
   };
@@ -95,52 +96,77 @@ bool Splitter::cut_numbers(double floor, Split& split) {
 
 // For numbers, and for two classes as 0 and 1, gini and chi-square are multiples of the gain in
 // squared error: S^2 W / (w (W - w)), where the low side has the weight w and the deviations S.
-//
-// The gain in entropy is the sides' divergence from the node. By Taylor's theorem, that of a share
-// q from p is at most (q - p)^2 / (2 v) nats, where v is the lesser of p (1 - p) and q (1 - q); and
-// it is at most (q - p)^2 / (p (1 - p)). Only cuts that pass both bounds need logarithms.
-template <bool by_entropy>
 Splitter::Cut Splitter::scan_deviations(Offset first, Offset last, const double* low,
-                                        double floor) const {
+                                        double floor) {
   const NodeTally& node = *node_;
-  const double total = node.total[0], mean = node.shift, origin = node.origin,
-               variance = std::abs(mean) * (1 - std::abs(mean));
-  const double multiple = by_entropy                     ? std::numbers::log2e / variance
-                          : rule_.criterion == kGini     ? 2
-                          : rule_.criterion == kLogworth ? 1 / variance
-                                                         : 1;
-  const double scale = multiple * total, margin = node.margin();
-  const double base = by_entropy ? node.purity(kEntropy, node.total.data()) : 0;
+  const double total = node.total[0], mean = node.shift, origin = node.origin;
+  const double scale = rule_.criterion == kGini       ? 2 * total
+                       : rule_.criterion == kLogworth ? total / node.variance()
+                                                      : total;
+  simd::CutContest contest{total,
+                           std::max(rule_.min_leaf_weight, std::numeric_limits<double>::min()),
+                           floor / scale, node.margin() / scale};
   const Entry* entries = entries_.data();
   const Sample* samples = node.samples;
-  double weight = low[0],
-         sum = node.classes == 2 ? (origin > 0 ? -low[1] : low[2]) - mean * weight : low[1];
-  double yes = by_entropy ? low[2] : 0, to_beat = floor / scale;
+  double weight = low[0], sum = node.deviations(low);
+  const auto pass = [&](Offset i) {
+    const Sample& sample = samples[row_of(entries[i])];
+    weight += sample.weight;
+    sum += sample.weight * (sample.target - origin - mean);
+  };
+  for (Offset i = 0; i < std::min(first, last); ++i) pass(i);
+  Cut cut;
+  for (Offset begin = first; begin < last; begin += kBlock) {
+    const Offset count = std::min(kBlock, last - begin);
+    for (Offset i = 0; i < count; ++i) {
+      pass(begin + i);
+      // No weight rules out a cut between equal values, without a branch to mispredict.
+      const std::uint64_t apart = rank_of(entries[begin + i]) != rank_of(entries[begin + i + 1]);
+      weights_[i] = std::bit_cast<double>(std::bit_cast<std::uint64_t>(weight) & -apart);
+      sums_[i] = sum;
+    }
+    const Offset best = loops_.best_cut(weights_.data(), sums_.data(), count, contest);
+    if (best < 0) continue;
+    cut = {sums_[best] * scale, begin + best + 1, weights_[best]};
+    contest.to_beat = sums_[best] + contest.margin;
+  }
+  return cut;
+}
+
+// For two classes, the gain in entropy is the sides' divergence from the node. By Taylor's theorem,
+// that of a share q from p is at most (q - p)^2 / (2 v) nats, where v is the lesser of p (1 - p)
+// and q (1 - q); and it is at most (q - p)^2 / (p (1 - p)). Only cuts that pass both bounds need
+// logarithms.
+Splitter::Cut Splitter::scan_divergences(Offset first, Offset last, const double* low,
+                                         double floor) const {
+  const NodeTally& node = *node_;
+  const double total = node.total[0], mean = node.shift, origin = node.origin,
+               variance = node.variance();
+  const double scale = std::numbers::log2e / variance * total, margin = node.margin();
+  const double base = node.purity(kEntropy, node.total.data());
+  const Entry* entries = entries_.data();
+  const Sample* samples = node.samples;
+  double weight = low[0], sum = node.deviations(low), yes = low[2], to_beat = floor / scale;
   Cut cut;
   for (Offset i = 0; i < last; ++i) {
     const Sample& sample = samples[row_of(entries[i])];
     weight += sample.weight;
     sum += sample.weight * (sample.target - origin - mean);
-    if (by_entropy) yes += sample.weight * sample.target;
+    yes += sample.weight * sample.target;
     // No division, and one branch that is seldom taken.
     const double rest = total - weight, sides = weight * rest;
     if (rank_of(entries[i]) != rank_of(entries[i + 1]) && sum * sum > to_beat * sides)
         [[unlikely]] {
       if (i < first || !heavy_enough(weight) || !heavy_enough(rest)) continue;
-      double gain;
-      if (!by_entropy) {
-        gain = sum * sum / sides * scale;
-      } else {
-        const double other = node.total[2] - yes, bound = sum * sum * variance,
-                     bar = 2 * to_beat * sides;
-        if ((bound < bar * variance) & (bound * weight * weight < bar * yes * (weight - yes)) &
-            (bound * rest * rest < bar * other * (rest - other)))
-          continue;
-        const double low_side[] = {weight, weight - yes, yes},
-                     high_side[] = {rest, rest - other, other};
-        gain = node.purity(kEntropy, low_side) + node.purity(kEntropy, high_side) - base;
-        if (!(gain > to_beat * scale)) continue;
-      }
+      const double other = node.total[2] - yes, bound = sum * sum * variance,
+                   bar = 2 * to_beat * sides;
+      if ((bound < bar * variance) & (bound * weight * weight < bar * yes * (weight - yes)) &
+          (bound * rest * rest < bar * other * (rest - other)))
+        continue;
+      const double low_side[] = {weight, weight - yes, yes},
+                   high_side[] = {rest, rest - other, other};
+      const double gain = node.purity(kEntropy, low_side) + node.purity(kEntropy, high_side) - base;
+      if (!(gain > to_beat * scale)) continue;
       cut = {gain, i + 1, weight};
       to_beat = (gain + margin) / scale;
     }

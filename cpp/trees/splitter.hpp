@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <span>
 #include <vector>
 
+#include "simd/loops.hpp"
 #include "trees/criterion.hpp"
 
 namespace nearkin::trees {
@@ -27,7 +29,7 @@ struct Split {
 // One thread's search for splits.
 class Splitter {
  public:
-  explicit Splitter(const Rule& rule) : rule_(rule) {}
+  Splitter(const Rule& rule, const simd::TreeLoops& loops) : rule_(rule), loops_(loops) {}
 
   // The entries must vary. False if they cannot split the node; it may also be if no gain is above
   // `floor`. `log_paths` is for the depth adjustment.
@@ -50,8 +52,8 @@ class Splitter {
   }
 
   bool cut_numbers(double floor, Split& split);  // leaves the low side's weight in low_[0]
-  template <bool by_entropy>
-  Cut scan_deviations(Offset first, Offset last, const double* low, double floor) const;
+  Cut scan_deviations(Offset first, Offset last, const double* low, double floor);
+  Cut scan_divergences(Offset first, Offset last, const double* low, double floor) const;
   template <Criterion criterion>
   Cut scan_classes(Offset first, Offset last, const double* low, double floor);
 
@@ -63,12 +65,16 @@ class Splitter {
   double gain_of_branches(Criterion criterion) const;
   double log_choices(const Split& split, bool nominal) const;
 
+  static constexpr Offset kBlock = 256;  // cuts that are scored together
+
   const Rule& rule_;
+  const simd::TreeLoops& loops_;
   const NodeTally* node_ = nullptr;
   std::span<const Entry> entries_;
   std::vector<double> tallies_;  // of categories or of branches
   std::vector<double> low_, high_, scratch_;
   std::vector<Index> order_;
+  alignas(64) std::array<double, kBlock + simd::kPadding> weights_{}, sums_{};  // below each cut
 };
 
 }  // namespace nearkin::trees

@@ -128,7 +128,7 @@ def test_columns_spared_by_their_ceiling_change_no_tree(whole):
     X[:, 7], X[::9, 6] = X[:, 0], np.nan  # a twin, so that gains tie
     y = 1.0 * (X[:, 0] * X[:, 1] + X[:, 9] > rng.normal(size=6000))
     weights = rng.integers(0, 4, 6000) * 1.0 if whole else rng.lognormal(0, 1, 6000)
-    rule = GrowthRule(0, 2, False, 99, 16, 2, 0.0, 0.0, False, False, False, 3)
+    rule = GrowthRule(0, 2, False, 99, 16, 2, 0.0, 0.0, False, False, False, 2)
     found, expected = (
         kernels.grower(X, np.arange(12) == 10, Job(1)).grow(y, weights, rule, 1, Job(1))
         for kernels in (NativeKernels(), NumbaKernels())
