@@ -19,7 +19,6 @@ class Information {
     for (Offset x = 0; x <= most_whole; ++x) table_.push_back(compute(static_cast<double>(x)));
   }
 
-  bool tabulated() const { return !table_.empty(); }
   static double compute(double x) { return x > 0 ? x * std::log2(x) : 0; }
   double operator()(double x) const {
     return table_.empty() ? compute(x) : table_[static_cast<Offset>(x)];

@@ -67,10 +67,7 @@ bool Splitter::cut_numbers(double floor, Split& split) {
   const bool by_entropy = rule_.criterion == kEntropy || rule_.criterion == kGainRatio;
   // Tries the cuts after entries first to last - 1, with `low_` on the low side from the start.
   const auto scan = [&](Offset first, Offset last) {
-    // Bounds spare most logarithms where other columns set a floor; else a table of them is faster.
-    const bool by_bounds = rule_.criterion == kEntropy || !node_->information.tabulated();
-    if (by_entropy && rule_.classes == 2 && by_bounds)
-      return scan_divergences(first, last, low_.data(), floor);
+    if (by_entropy && rule_.classes == 2) return scan_divergences(first, last, low_.data(), floor);
     if (by_entropy) return scan_classes<kEntropy>(first, last, low_.data(), floor);
     if (rule_.classes <= 2) return scan_deviations(first, last, low_.data(), floor);
     return rule_.criterion == kGini ? scan_classes<kGini>(first, last, low_.data(), floor)
@@ -137,34 +134,48 @@ Splitter::Cut Splitter::scan_deviations(Offset first, Offset last, const double*
 // that of a share q from p is at most (q - p)^2 / (2 v) nats, where v is the lesser of p (1 - p)
 // and q (1 - q); and it is at most (q - p)^2 / (p (1 - p)). Only cuts that pass both bounds need
 // logarithms.
+//
+// The gain is convex in the low side's class weights. Those of a stretch of cuts lie in a
+// rectangle, so the whole stretch is spared if no corner passes.
 Splitter::Cut Splitter::scan_divergences(Offset first, Offset last, const double* low,
                                          double floor) const {
   const NodeTally& node = *node_;
-  const double total = node.total[0], mean = node.shift, origin = node.origin,
+  const double total = node.total[0], all_no = node.total[1], all_yes = node.total[2],
                variance = node.variance();
   const double scale = std::numbers::log2e / variance * total, margin = node.margin();
   const double base = node.purity(kEntropy, node.total.data());
+  double to_beat = floor / scale;
+  const auto passes = [&](double no, double yes) {
+    const double weight = no + yes, rest = total - weight, tally[] = {weight, no, yes};
+    const double sum = node.deviations(tally), bound = sum * sum * variance,
+                 bar = 2 * to_beat * weight * rest;
+    return (2 * sum * sum > bar) &
+           ((bound >= bar * variance) | (bound * weight * weight >= bar * yes * no) |
+            (bound * rest * rest >= bar * (all_yes - yes) * (all_no - no)));
+  };
   const Entry* entries = entries_.data();
   const Sample* samples = node.samples;
-  double weight = low[0], sum = node.deviations(low), yes = low[2], to_beat = floor / scale;
+  double no = low[1], yes = low[2];
+  const auto move_low = [&](Offset i) {
+    const auto [target, weight] = samples[row_of(entries[i])];
+    no += weight * (1 - target), yes += weight * target;
+  };
+  const Offset stretch = std::max<Offset>(8, std::sqrt(entries_.size()) / 2);
   Cut cut;
-  for (Offset i = 0; i < last; ++i) {
-    const Sample& sample = samples[row_of(entries[i])];
-    weight += sample.weight;
-    sum += sample.weight * (sample.target - origin - mean);
-    yes += sample.weight * sample.target;
-    // No division, and one branch that is seldom taken.
-    const double rest = total - weight, sides = weight * rest;
-    if (rank_of(entries[i]) != rank_of(entries[i + 1]) && sum * sum > to_beat * sides)
-        [[unlikely]] {
-      if (i < first || !heavy_enough(weight) || !heavy_enough(rest)) continue;
-      const double other = node.total[2] - yes, bound = sum * sum * variance,
-                   bar = 2 * to_beat * sides;
-      if ((bound < bar * variance) & (bound * weight * weight < bar * yes * (weight - yes)) &
-          (bound * rest * rest < bar * other * (rest - other)))
+  for (Offset begin = 0; begin < last; begin += stretch) {
+    const Offset end = std::min(begin + stretch, last);
+    const double old_no = no, old_yes = yes;
+    for (Offset i = begin; i < end; ++i) move_low(i);
+    if (!(passes(old_no, old_yes) || passes(no, old_yes) || passes(old_no, yes) || passes(no, yes)))
+      continue;
+    no = old_no, yes = old_yes;
+    for (Offset i = begin; i < end; ++i) {
+      move_low(i);
+      const double weight = no + yes, rest = total - weight;
+      if (!passes(no, yes) || rank_of(entries[i]) == rank_of(entries[i + 1]) || i < first ||
+          !heavy_enough(weight) || !heavy_enough(rest))
         continue;
-      const double low_side[] = {weight, weight - yes, yes},
-                   high_side[] = {rest, rest - other, other};
+      const double low_side[] = {weight, no, yes}, high_side[] = {rest, all_no - no, all_yes - yes};
       const double gain = node.purity(kEntropy, low_side) + node.purity(kEntropy, high_side) - base;
       if (!(gain > to_beat * scale)) continue;
       cut = {gain, i + 1, weight};
