@@ -326,3 +326,35 @@ def test_in_time_order_no_fold_learns_from_the_future():
 def test_bad_input(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         nk.compare(LOANS, **{"y": "default", **options})
+
+
+@pytest.mark.parametrize("cv", [None, 2])
+@pytest.mark.parametrize("months", [[10, 11, 12, 1, 2], ["Oct", "Nov", "Dec", "Jan", "Feb"]])
+def test_ordered_categories_are_times(months, cv):
+    month = pd.Categorical.from_codes(np.arange(200) // 40, months, ordered=True)
+    found = nk.compare(LOANS[:200].assign(month=month), "default", ["tree"], time="month", cv=cv)
+    assert found.parts["test"].tolist() == list(range(160, 200))
+
+
+@pytest.mark.parametrize(
+    ("name", "make"),
+    [
+        ("amount", np.log),
+        ("amount", lambda amount: -amount.clip(upper=amount.median())),
+        ("amount", lambda amount: pd.qcut(amount, 3, labels=["low", "mid", "high"])),
+        ("job", lambda job: job.fillna("none").str.len() > 5),
+    ],
+)
+def test_the_column_that_the_target_was_made_from_is_left_out(name, make):
+    loans = LOANS[:50]
+    found = nk.compare(loans, make(loans[name]), ["tree"], random_state=0)
+    assert name not in found.best.feature_names_in_
+    assert f"The target was made from column {name!r}, which was left out." in found.notes
+    found = nk.compare(loans, make(loans[name]), ["tree"], keep=[name], random_state=0)
+    assert name in found.best.feature_names_in_
+
+
+@pytest.mark.parametrize("origin", [pd.Timedelta(0), pd.Timestamp("2024-01-01")])
+def test_times_are_not_taken_for_classes(origin):
+    with pytest.raises(ValueError, match="dates or durations"):
+        nk.compare(LOANS, origin + pd.to_timedelta(np.arange(len(LOANS)) % 30, "D"))

@@ -75,9 +75,9 @@ def compare(
     withheld, wanted = places_of("drop", drop, names), places_of("keep", keep, names)
     target = _own_column(table, "y", y)
     withheld += target + _own_column(table, "groups", groups)
-    y, groups, time = (
-        _column(table, *given) for given in [("y", y), ("groups", groups), ("time", time)]
-    )
+    namesakes = _namesake(table, y)
+    y, groups = _column(table, "y", y), _column(table, "groups", groups)
+    time = _times(table, time)
     if y is None:
         raise ValueError("compare needs the target y, or the name of its column")
     kept = np.flatnonzero(~pd.isna(y))
@@ -91,14 +91,20 @@ def compare(
         if suspects.is_copy(_cells(table, place), kept, targets, relabelled)
     ]
     notes += [f"Column {names[place]!r} holds the target, and was left out." for place in copies]
+    sources = [
+        place
+        for place in set(namesakes) - {*withheld, *wanted, *copies}
+        if suspects.is_source(_cells(table, place)[kept], targets)
+    ]
+    notes += [f"The target was made from column {names[p]!r}, which was left out." for p in sources]
     table, withheld, codes = _without(
-        table, withheld + copies, places_of("nominal", nominal, names)
+        table, withheld + copies + sources, places_of("nominal", nominal, names)
     )
     checks.one_of("metric", metric := metric or goal.metrics[0], goal.metrics)
     if task is None and len(goal.metrics) == 1 and targets.dtype.kind in "iu":
         notes.append("The target's numbers were taken for classes: for amounts, set the task.")
     by = {"groups": groups, "time": time}
-    splitting = {name: values[kept] for name, values in by.items() if values is not None}
+    splitting = {name: values.take(kept) for name, values in by.items() if values is not None}
     folds, parts = _plan(targets, goal, sizes, cv, splitting, seed)
 
     def part(rows: Rows) -> tuple[Any, NDArray[Any]]:
@@ -144,14 +150,20 @@ def compare(
     )
 
 
+def _namesake(table: Any, given: Any) -> list[int]:
+    """The place of the column that `given` names, or whose name it has; or none."""
+    name, names = given if np.isscalar(given) else getattr(given, "name", None), names_of(table)
+    return [names.index(str(name))] if name is not None and str(name) in names else []
+
+
 def _own_column(table: Any, parameter: str, given: Any) -> list[int]:
     """The place of the column that `given` names, or that it is, as `loans.bad` is; or none."""
-    name, names = given if np.isscalar(given) else getattr(given, "name", None), names_of(table)
-    if name is None or str(name) not in names:
-        return []
-    place = names.index(str(name))
-    own, other = _cells(table, place), _column(table, parameter, given)
-    return [place] if np.isscalar(given) or pd.Series(own).equals(pd.Series(other)) else []
+    return [
+        place
+        for place in _namesake(table, given)
+        if np.isscalar(given)
+        or pd.Series(_cells(table, place)).equals(pd.Series(_column(table, parameter, given)))
+    ]
 
 
 def _cells(table: Any, place: int) -> NDArray[Any]:
@@ -170,6 +182,16 @@ def _without(table: Any, withheld: list[int], codes: list[int]) -> tuple[Any, li
     if not withheld or isinstance(table, np.ndarray):  # the winner must take the same array
         return table, withheld, codes
     return take_columns(table, inputs), [], np.flatnonzero(np.isin(inputs, codes)).tolist()
+
+
+def _times(table: Any, given: Any) -> Any:
+    """With their name, for messages, and with the order of their categories."""
+    given = column_or_values(table, "time", given)
+    if (values := _column(table, "time", given)) is None:
+        return None
+    dtype = getattr(given, "dtype", None)
+    ordered = dtype if isinstance(dtype, pd.CategoricalDtype) else None
+    return pd.Series(values, dtype=ordered, name=getattr(given, "name", None))
 
 
 def _column(table: Any, parameter: str, given: Any) -> NDArray[Any] | None:
@@ -198,7 +220,7 @@ def _plan(
     if cv is not None:
         rows = np.union1d(training, validation)
         count = checks.whole_number("cv", cv, 2) + ("time" in by)
-        within = {name: values[rows] for name, values in by.items()}
+        within = {name: values.take(rows) for name, values in by.items()}
         pieces = split(rows, [1 / count] * count, **within, random_state=seed)
         if "time" in by:  # never learn from the future
             folds = [(np.concatenate(pieces[:n]), pieces[n]) for n in range(1, count)]

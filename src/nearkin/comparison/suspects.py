@@ -20,6 +20,19 @@ _LEFT_OVER = 0.02  # of the error of knowing nothing
 _MANY_COPIES = 0.1  # of the rows
 
 
+def is_source(cells: NDArray[Any], y: NDArray[Any]) -> bool:
+    """Whether the target follows from the cells, as their logarithms or their bands would."""
+    pairs = pd.DataFrame({"cell": cells, "y": y}).infer_objects().dropna().drop_duplicates()
+    if pairs["cell"].duplicated().any():
+        return False
+    if pairs["cell"].dtype.kind == "O":
+        return True
+    ordered = pairs.sort_values("cell")["y"]
+    if ordered.dtype.kind == "O":
+        ordered = pd.Series(ordered.factorize()[0])
+    return bool(ordered.is_monotonic_increasing or ordered.is_monotonic_decreasing)
+
+
 def review(
     table: pd.DataFrame, y: NDArray[Any], task: Task, no_ids: set[str], share: float, seed: int
 ) -> tuple[list[str], list[str]]:

@@ -30,6 +30,11 @@ class Task:
         if not len(y):
             raise ValueError("the target is blank in every row")
         y = np.asarray(pd.Series(y).infer_objects())
+        if kind != "classification" and pd.api.types.infer_dtype(y).startswith(("date", "time")):
+            raise ValueError(
+                "the target holds dates or durations: give it as a number, such as of days, or "
+                "set the task to classification"
+            )
         if kind != "classification" and (stray := text_among_numbers(y)) is not None:
             raise ValueError(
                 f"the target has {stray!r} among its numbers: mend it or leave it blank"
