@@ -124,3 +124,13 @@ def test_a_damaged_file_is_refused(damage, tmp_path):
     nk.save(model, tmp_path / "model")
     with pytest.raises(ValueError, match=r"cannot load .* model: its "):
         nk.load(tmp_path / "model")
+
+
+def test_a_column_that_starts_to_vary_changes_no_prediction():
+    rows = np.random.default_rng(0).normal(size=(3000, 3))
+    y = rows @ [3, 2, 1]
+    first, later = (np.c_[rows, np.full(3000, year)] for year in (2023, 2024))
+    model = nk.MLPRegressor(max_iter=5, random_state=0).fit(first, y)
+    before = model.predict(later)
+    model.set_params(learning_rate_init=1e-12).partial_fit(later[:30], y[:30])
+    np.testing.assert_allclose(model.predict(later), before, atol=1e-6)

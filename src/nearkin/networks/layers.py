@@ -67,7 +67,7 @@ def keep_answers(network: Network, inputs: Change, targets: Change) -> None:
     largest = np.abs(first[1:]).max(axis=1).clip(1e-30, _LARGEST_WEIGHT)
     factor = np.minimum(inputs.factor, _LARGEST_WEIGHT / largest)
     first[0] += (inputs.shift * factor / inputs.factor) @ first[1:]
-    first[1:] *= factor[:, None]
+    first[1:] *= np.where(inputs.starts_to_vary, 0, factor)[:, None]  # untrained weights are noise
     last[0] -= targets.shift
     last /= targets.factor
 

@@ -17,6 +17,7 @@ class Change(NamedTuple):
 
     factor: Doubles
     shift: Doubles
+    starts_to_vary: NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,8 @@ class Scaling:
         factor = self.spread * old.scale
         counts = factor > 1e-6
         shift = (self.centre - old.centre) * old.scale
-        return Change(np.where(counts, factor, 1), np.where(counts, shift, 0))
+        starts_to_vary = (old.scale == 0) & (self.scale > 0)
+        return Change(np.where(counts, factor, 1), np.where(counts, shift, 0), starts_to_vary)
 
     @cached_property
     def centre(self) -> Doubles:
