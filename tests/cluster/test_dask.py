@@ -276,3 +276,15 @@ def test_recommend_reads_the_columns_of_the_fit(client, tmp_path, rating):
     found = nk.distributed.recommend(nk.load(tmp_path / "model"), log, 3).compute()
     expected = nk.ItemKNN().fit(nk.Ratings(X)).recommend(range(len(X)), 3).to_frame()
     np.testing.assert_allclose(found.sort_values(["user", "rank"]).score, expected.score, 1e-5)
+
+
+def test_recommend_takes_no_other_column_for_the_fits_ratings(client):
+    log = LOG.rename(columns={"rating": "plays"}).assign(score=6 - LOG["rating"])
+    model = nk.distributed.fit(nk.ItemKNN(), spread(log), rating="plays")
+    found, expected = (
+        nk.distributed.recommend(model, spread(log.rename(columns={"plays": name})), 3).compute()
+        for name in ("Plays", "plays")
+    )
+    pd.testing.assert_frame_equal(found, expected)
+    with pytest.raises(ValueError, match="ratings in 'plays'"):
+        nk.distributed.recommend(model, spread(log.drop(columns="plays")))

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._base import checks
-from .._base.naming import Column
+from .._base.naming import Column, name_key
 from .._kernels.protocol import Rows
 from ..recommenders.columns import Request
 from ..recommenders.knn import ItemKNN
@@ -41,12 +41,18 @@ def recommend(
     checks.whole_number("block_size", block_size)
     model = model._snapshot()
     catalogue, names = model._catalogue, list(map(str, getattr(frame, "columns", ())))
-    of_fit = {role: name for role, name in getattr(model, "columns_", {}).items() if name in names}
+    named, present = getattr(model, "columns_", {}), set(map(name_key, names))
+    of_fit = {role: name for role, name in named.items() if name_key(name) in present}
     given = Request(user, item, rating, time)._asdict()
     request = Request(**of_fit | {role: c for role, c in given.items() if c is not None})
     census, edges, blocks, _held, has_ratings = as_blocks(
         frame, request, catalogue.binary, USERS, block_size, least=4
     )
+    if has_ratings and request.rating is None and "rating" in named:
+        raise ValueError(
+            f"the model was fitted on the ratings in {named['rating']!r}, which this frame lacks: "
+            "name its rating column, or pass only users and items"
+        )
     places, users = model._items.places(census.items.ids), census.users.ids
 
     server = ItemKNN(**{**model._parameters(), "n_jobs": 1})
