@@ -202,3 +202,14 @@ def test_another_answer_is_named():
     frame = pd.DataFrame({"tea": ["yes"] * 300 + ["maybe"], "jam": "no"})
     with pytest.raises(ValueError, match="'maybe' in row 300"):
         nk.frequent_itemsets(frame)
+
+
+@pytest.mark.parametrize("held", ["yes", "True", True, 1, "1"])
+def test_an_item_may_be_blank_in_all_the_first_rows(held):
+    flags = pd.DataFrame({"bread": held, "milk": held, "caviar": [None] * 299 + [held]})
+    assert counts_of(nk.frequent_itemsets(flags, 0.001))[frozenset(["caviar", "milk"])] == 1
+
+
+def test_a_matrix_written_as_lists_may_have_blanks():
+    found = nk.frequent_itemsets([[1, np.nan, 1], [1, 1, None], [np.nan, 1, 1]], 0.5)
+    assert counts_of(found) == {frozenset([item]): 2 for item in range(3)}

@@ -164,3 +164,38 @@ def test_a_column_like_an_id_can_be_kept(run, tmp_path):
     options = "--target", "default", "--model", "regression", "--save", tmp_path / "m"
     run("compare", LOANS, *options, "--keep", "LOAN_ID")
     assert "loan_id" in nk.load(tmp_path / "m")[-1].input_names_
+
+
+def scores_of(run, tmp_path, training, new, *options):
+    (tmp_path / "old").write_text(training)
+    (tmp_path / "new").write_text(new)
+    fitting = "--target", "y", "--task", "regression", "--model", "regression"
+    run("compare", tmp_path / "old", *fitting, "--save", tmp_path / "m")
+    return [float(row[1]) for row in run("score", tmp_path / "m", tmp_path / "new", *options)[1:]]
+
+
+def test_a_model_remembers_that_points_may_group(run, capsys, tmp_path):
+    training = "amount\ty\n" + "".join(f"{n % 30 + 1}.500\t{n % 30 + 2},5\n" for n in range(60))
+    new = "amount\tnote\n10.250\ta\n"
+    with pytest.raises(SystemExit):
+        scores_of(run, tmp_path, training, new)
+    assert "decimal mark or a thousands separator" in capsys.readouterr().err
+    assert scores_of(run, tmp_path, training, new, "--decimal", ",") == pytest.approx([11.25])
+    assert scores_of(run, tmp_path, training, "amount,note\n10.250,a") == pytest.approx([1.01025])
+    assert scores_of(run, tmp_path, training.replace(",", "."), new) == pytest.approx([11.25])
+
+
+def test_leading_zeros_may_come_and_go(run, tmp_path):
+    rows = [(f"{n % 3:05}", 10 + n % 7, 100 * (n % 3) + 10 + n % 7) for n in range(210)]
+    training = "zip,month,y\n" + "".join(f"{code},{month},{y}\n" for code, month, y in rows)
+    found = scores_of(run, tmp_path, training, "zip,month\n2,09\n0,10\n1,11\n")
+    assert found == pytest.approx([209, 10, 111], abs=0.01)
+
+
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("TRUE", "FALSE"), ("Yes", "")])
+def test_words_for_flags_show_the_header(run, tmp_path, yes, no):
+    rows = [("bread", "milk", "tea"), (yes, yes, no), (yes, yes, no), (no, no, yes), (yes, no, no)]
+    for width in (2, 3):
+        (tmp_path / "flags").write_text("".join(",".join(row[:width]) + "\n" for row in rows))
+        found = run("rules", tmp_path / "flags", "--min-confidence", 0.9)
+        assert [row[:2] for row in found[1:]] == [["milk", "bread"]]

@@ -257,3 +257,28 @@ def test_the_order_in_dates_can_be_given(read, tmp_path, day_first, expected):
 def test_a_date_against_the_given_order_is_named(read):
     with pytest.warns(UserWarning, match="line 3, column 'day': cannot read '13/04/2024'"):
         read("a,day\n1,03/04/2024\n2,13/04/2024\n", day_first=False)
+
+
+@pytest.mark.parametrize(
+    ("cells", "doubt"),
+    [
+        (["24-01-15", "24-02-20", "24-03-05"], "year first"),
+        (["24/01/15", "24/02/20", "24/03/05"], "year first"),
+        (["1.2.10", "1.13.11", "2.4.12"], "a version"),
+    ],
+)
+def test_short_years_that_may_be_something_else_stay_text(read, cells, doubt):
+    with pytest.warns(UserWarning, match=doubt):
+        assert read("\n".join(["day", *cells]))["day"].tolist() == cells
+
+
+def test_short_years_that_keep_dates_together_are_read(read):
+    found = read("day\n15-01-24\n20-02-24\n05-03-24")["day"]
+    assert found.tolist() == pd.to_datetime(["2024-01-15", "2024-02-20", "2024-03-05"]).tolist()
+
+
+def test_a_given_order_applies_to_text_in_parquet(tmp_path):
+    pd.DataFrame({"day": ["01/02/2024", None], "word": "a"}).to_parquet(tmp_path / "file")
+    found = nk.read_table(tmp_path / "file", day_first=True)
+    assert found["day"].tolist() == [pd.Timestamp("2024-02-01"), pd.NaT]
+    assert found["word"].tolist() == ["a", "a"]

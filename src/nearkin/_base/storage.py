@@ -15,6 +15,8 @@ from .tensor_file import Arrays as Arrays
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
 
+Source = dict[str, Any]  # how the file that a command fitted on was written
+
 
 class Saveable(ABC):
     """A model that `save` and `load` know: JSON facts, and arrays of numbers, times or text."""
@@ -39,16 +41,26 @@ def save(model: "Saveable | Pipeline", path: str | os.PathLike[str]) -> None:
 
     If that fails, an older file at `path` stays whole.
     """
+    save_with(model, path, {})
+
+
+def save_with(model: "Saveable | Pipeline", path: str | os.PathLike[str], source: Source) -> None:
     _refuse_foreign(model)
-    tensor_file.write(path, *_take_apart(model))
+    description, arrays = _take_apart(model)
+    tensor_file.write(path, description | ({"source": source} if source else {}), arrays)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a model that `save` wrote. Loading runs no code from the file."""
+    return load_with_source(path)[0]
+
+
+def load_with_source(path: str | os.PathLike[str]) -> tuple[Any, Source]:
     if Path(path).is_dir():
         raise IsADirectoryError(f"{os.fspath(path)} is a folder, not a saved model")
     try:
-        return _put_together(*tensor_file.read(path))
+        description, arrays = tensor_file.read(path)
+        return _put_together(description, arrays), dict(description.get("source", {}))
     except (
         ArithmeticError,
         AttributeError,

@@ -22,8 +22,8 @@ _USUAL = {
     "basket": "basket invoice transaction order receipt ticket cart session bill trans tid",
     "item": "item product stockcode sku article",
 }
-_FLAG = re.compile(r"[01]([.,]0*)?(e\+?0+)?|true|false|nan", re.IGNORECASE)
-_ANSWERS = {"yes": 1.0, "no": 0.0, "": 0.0}
+_DIGIT = re.compile(r"([01])([.,]0*)?(e\+?0+)?", re.IGNORECASE)
+_WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0, "nan": 0, "": 0}
 _ENDINGS = ("", "id", "no", "number", "code", "name", "description")
 
 
@@ -49,22 +49,27 @@ def as_contents(baskets: Any, basket: Column, item: Column) -> Contents:
     if isinstance(baskets, np.ndarray) and baskets.ndim == 2 and _is_zero_one(baskets):
         owners, items = np.nonzero(baskets)
         return Contents(owners, items, len(baskets), np.arange(baskets.shape[1]))
-    contents = of_lists(baskets.values() if isinstance(baskets, dict) else baskets)
+    contents = _listed(baskets.values() if isinstance(baskets, dict) else baskets)
     sizes = np.bincount(contents.baskets, minlength=1)
     if not 2 < sizes.min() == sizes.max():
-        return contents
+        return _without_blanks(contents)
     grid = contents.items.reshape(len(sizes), -1)  # perhaps a matrix, written as lists
-    if set(contents.labels) <= {0, 1}:
-        return as_contents(contents.labels.astype(bool)[grid], None, None)
-    if (repeats := (contents.labels == 0)[grid].sum(axis=1) > 1).any():
+    if set() < set(contents.labels) <= {0, 1}:
+        return as_contents(np.append(contents.labels.astype(bool), False)[grid], None, None)
+    if (repeats := np.append(contents.labels == 0, False)[grid].sum(axis=1) > 1).any():
         raise ValueError(
             f"basket {repeats.argmax()} has several zeros, so these seem to be counts or padded "
             "lists: pass counts > 0, or lists of the items alone"
         )
-    return contents
+    return _without_blanks(contents)
 
 
 def of_lists(baskets: Any) -> Contents:
+    return _without_blanks(_listed(baskets))
+
+
+def _listed(baskets: Any) -> Contents:
+    """A blank is the item -1."""
     if isinstance(baskets, str) or not isinstance(baskets, Iterable):
         raise TypeError(f"baskets must be lists of items or a frame, not {type(baskets).__name__}")
     lists = list(baskets)
@@ -76,7 +81,7 @@ def of_lists(baskets: Any) -> Contents:
         np.fromiter(chain.from_iterable(lists), object, sizes.sum()), "baskets"
     )
     owners = np.repeat(np.arange(len(lists), dtype=np.int32), sizes)
-    return _without_blanks(Contents(owners, codes, len(lists), labels))
+    return Contents(owners, codes, len(lists), labels)
 
 
 def of_table(table: Table, basket: Column, item: Column) -> Contents:
@@ -145,14 +150,8 @@ def _as_wide(table: Table, places: list[int | None], is_given: bool) -> Contents
     table.prepare(range(width))
     holders = []
     for column in columns:
-        flags = _answers(table, column) if _are_answers(table, column) else table.numbers(column)
-        holders.append(np.flatnonzero(flags > 0))
-        if not _is_zero_one(flags):
-            row = int(np.argmax(np.nan_to_num(flags) != (flags == 1)))
-            raise ValueError(
-                f"column {table.title(column)} must hold only 0 and 1, as the others do, "
-                f"but has {flags[row]:g} in {table.place(row)}"
-            )
+        flags = _holders(table, column)
+        holders.append(np.flatnonzero(flags))
     owners, count = np.concatenate(holders), len(flags)
     if has_ids:
         codes = table.labels(ids).codes
@@ -162,26 +161,30 @@ def _as_wide(table: Table, places: list[int | None], is_given: bool) -> Contents
     return Contents(owners, items, count, labels)
 
 
+def _flag(cell: object) -> int:
+    """1 for a way to say yes, 0 for a way to say no, and -1 for anything else."""
+    text = str(cell).strip().lower()
+    return int(digit[1]) if (digit := _DIGIT.fullmatch(text)) else _WORDS.get(text, -1)
+
+
 def _look_like_flags(table: Table, column: int) -> bool:
-    return all(map(_FLAG.fullmatch, set(table.sample(column)))) or _are_answers(table, column)
+    return all(_flag(cell) >= 0 for cell in set(table.sample(column)))
 
 
-def _are_answers(table: Table, column: int) -> bool:
-    return set() < set(map(str.lower, table.sample(column))) <= _ANSWERS.keys()
-
-
-def _answers(table: Table, column: int) -> NDArray[np.float64]:
+def _holders(table: Table, column: int) -> NDArray[np.bool_]:
+    if any(map(_DIGIT.fullmatch, table.sample(column))):  # Numbers are the faster to read.
+        numbers = table.numbers(column)
+        if _is_zero_one(numbers):
+            return np.asarray(numbers > 0)
     codes, values, _ = table.labels(column)
-    flags = np.array([*(_ANSWERS.get(str(value).strip().lower(), -1) for value in values), 0])[
-        codes
-    ]
-    if flags.min() < 0:
+    flags = np.array([*map(_flag, values), 0])[codes]
+    if flags.min(initial=0) < 0:
         row = int(flags.argmin())
         raise ValueError(
-            f"column {table.title(column)} must hold only yes and no, "
-            f"but has {values[codes[row]]!r} in {table.place(row)}"
+            f"column {table.title(column)} must hold only 0 and 1, or yes and no, "
+            f"but has {values.tolist()[codes[row]]!r} in {table.place(row)}"
         )
-    return np.asarray(flags, np.float64)
+    return np.asarray(flags > 0)
 
 
 def _is_zero_one(values: NDArray[Any]) -> bool:

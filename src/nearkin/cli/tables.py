@@ -57,6 +57,7 @@ def compare(
         time: A column of times: the earliest rows train, and the latest test.
         seed: Of the split and the models.
     """
+    from .._base.storage import save_with
     from .output import check_not_input, print_text
 
     for destination in filter(None, (save, report)):
@@ -64,7 +65,7 @@ def compare(
     if save and report and save.resolve() == report.resolve():
         raise ValueError("--save and --report need two files")
     with nk.progress():
-        frame = nk.read_table(table, **file.of_file)
+        frame, decimal_commas = _read(table, file)
         target = _named(frame, target)
         comparison = nk.compare(
             frame,
@@ -82,7 +83,7 @@ def compare(
             random_state=seed,
         )
     if save:
-        nk.save(comparison.best, save)
+        save_with(comparison.best, save, {"decimal_commas": decimal_commas})
     if report:
         comparison.report(report, f"Predicting {target} in {table.name}")
     print_text(repr(comparison))
@@ -107,28 +108,44 @@ def score(
     """
     import numpy as np
 
+    from .._base.storage import load_with_source
     from .output import check_destination, write_table
 
     check_destination(output, table, model)
-    fitted = nk.load(model)
+    fitted, source = load_with_source(model)
     if not hasattr(fitted, "n_features_in_") or not hasattr(fitted, "predict"):
         raise ValueError(f"{model} holds a {type(fitted).__name__}, which does not score tables")
     with nk.progress():
-        frame = nk.read_table(table, **file.of_file)
+        frame, _ = _read(table, file, decimal_commas=bool(source.get("decimal_commas")))
         known = _text_categories(fitted)
         kept, texts = _all_named(frame, keep), _present(frame, list(known))
         # Codes that were text in training stay so, even if these few all look like numbers.
         wanted = [name for name in (*kept, *texts) if frame[name].dtype.kind != "O"]
         with warnings.catch_warnings(action="ignore"):  # the first reading has said it all
             as_text = nk.read_table(table, text=wanted, **file.of_file) if wanted else frame
-        frame[list(texts)] = as_text[list(texts)]
+        copied = {name: as_text[name].astype(object).fillna("").to_numpy() for name in kept}
+        for column, name in texts.items():
+            frame[column] = _with_known_zeros(as_text[column], known[name])
+        for column in _present(frame, [n for n in _input_names(fitted) if n not in known]):
+            frame[column] = _without_zeros(frame[column])
         answers = _answers(fitted, _inputs(fitted, frame))
     for column, name in texts.items():
         _warn_of_new(frame[column].dropna(), known[name])
-    columns = {name: as_text[name].astype(object).fillna("").to_numpy() for name in kept}
-    if taken := columns.keys() & {"row", *answers}:
+    if taken := copied.keys() & {"row", *answers}:
         raise ValueError(f"--keep cannot copy {taken.pop()!r}: the output has such a column")
-    write_table({"row": np.arange(1, len(frame) + 1), **columns, **answers}, output, exact=True)
+    write_table({"row": np.arange(1, len(frame) + 1), **copied, **answers}, output, exact=True)
+
+
+def _read(
+    path: Path, file: FileOptions, decimal_commas: bool = False
+) -> tuple["pd.DataFrame", bool]:
+    """The frame, and whether it had decimal commas. A file to score may not show its mark."""
+    from ..tables.files import open_table
+    from ..tables.reading import as_frame
+
+    with open_table(path, is_name=None, **file.of_file) as table:
+        table.decimal_commas = decimal_commas
+        return as_frame(table, [], path), table.decimal_commas
 
 
 def _steps(model: Any) -> list[Any]:
@@ -143,6 +160,30 @@ def _text_categories(model: Any) -> dict[str, "NDArray[Any]"]:
     for step in _steps(model):
         found = step.fitted_categories() | found
     return {name: c for name, c in found.items() if c is not None and c.dtype == object}
+
+
+def _input_names(model: Any) -> list[str]:
+    return list(getattr(_steps(model)[0], "feature_names_in_", ()))
+
+
+def _with_known_zeros(cells: "pd.Series[Any]", known: "NDArray[Any]") -> "pd.Series[Any]":
+    """A spreadsheet saves the code 01009 as 1009."""
+    spellings: dict[str, list[str]] = {}
+    for code in filter(str.isdecimal, map(str, known)):
+        spellings.setdefault(code.lstrip("0"), []).append(code)
+    alike = {cell: spellings.get(cell.lstrip("0"), []) for cell in cells.dropna().unique()}
+    mended = {cell: codes[0] for cell, codes in alike.items() if len(codes) == 1}
+    return cells.where(~cells.isin(list(mended)), cells.map(mended))
+
+
+def _without_zeros(cells: "pd.Series[Any]") -> Any:
+    """Where the model takes numbers, 09 is nine and not a code."""
+    from ..tables.layout import MISSING
+
+    if cells.dtype.kind != "O":
+        return cells
+    filled = cells.mask(cells.str.lower().isin(MISSING))
+    return filled.astype(float) if filled.str.fullmatch("[0-9]+", na=True).all() else cells
 
 
 def _warn_of_new(cells: "pd.Series[Any]", known: "NDArray[Any]") -> None:
@@ -162,10 +203,9 @@ def _inputs(model: Any, frame: "pd.DataFrame") -> Any:
     """The frame as the model's first step wants it."""
     from ..preparation.base import TableTransformer
 
-    first = _steps(model)[0]
-    if not hasattr(first, "feature_names_in_"):
+    first, names = _steps(model)[0], _input_names(model)
+    if not names:
         return frame.to_numpy()
-    names = first.feature_names_in_.tolist()
     frame = frame.rename(columns=_present(frame, names))
     # A transformer finds its own columns, and can do without those that it drops.
     return (

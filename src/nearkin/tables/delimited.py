@@ -102,6 +102,7 @@ class DelimitedTable(FileTable):
         every = range(len(self.names))
         self.prepare(every)
         marks = self._marks(column for column in every if column not in text)
+        self.decimal_commas = (marks.given or marks.shown) == ","
         return typed_columns(self._database, self.names, text, marks, self.place)
 
     def release(self) -> None:
@@ -125,6 +126,7 @@ class DelimitedTable(FileTable):
         needed = marks_needed({cell for cells in samples for cell in cells})
         # Spreadsheets part cells with semicolons in the countries that write 1.234,5.
         european = self._separator == ";" or needed == {","}
+        european |= self.decimal_commas and self._separator != ","
         shown = needed.pop() if len(needed) == 1 else None
         return self._given._replace(shown=shown, points_may_group=european)
 

@@ -15,7 +15,7 @@ from .._base import checks
 from .arrays import fetch_columns, for_pandas
 from .database import Cells, Database
 from .layout import DATE, MISSING
-from .spellings import MISCAST, Marks, is_number, read_dates, read_numbers
+from .spellings import IS_DATE, MISCAST, Marks, is_number, read_dates, read_numbers
 from .table import CellError
 
 _UNITS = "$€£¥₹%"
@@ -123,7 +123,7 @@ class _Column(NamedTuple):
         numbers = bare.fetch(is_number(marks.given))
         if numbers[present].all():
             return self._numbers(bare, unit, marks)
-        dates = filled.fetch(f"coalesce(regexp_matches(cell, '(?i)^({DATE.pattern})'), false)")
+        dates = filled.fetch(f"coalesce({IS_DATE}, false)")
         if dates[present].all():
             return self._dates(filled, marks.day_first)
         for values, kind in ((numbers, "numbers"), (dates, "dates")):

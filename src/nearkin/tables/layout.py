@@ -15,6 +15,7 @@ _QUOTED_OR_DECIMAL = re.compile(
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,\s]*(e[-+]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+(,\d+)?|[^,]*")
 _YEAR = re.compile(r"(19|20)\d\d")
+_ANSWER = re.compile("yes|no|true|false|", re.IGNORECASE)
 _MOST_TITLES = 30
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -125,11 +126,13 @@ def _find_header(rows: Sequence[list[str]], is_name: NameTest) -> int | None:
     width = _width(rows)
 
     def heads_values(index: int) -> bool:
-        """Whether the row has a word above a column of numbers or dates."""
+        """Whether the row has a word above a column of numbers, dates, or yes and no."""
         below = [row for row in rows[index + 1 :] if len(row) == width]
         return any(
-            name and 2 * sum(map(_is_value, cells)) >= sum(map(bool, cells)) > 0
+            2 * sum(map(_is_value, cells)) >= sum(map(bool, cells))
+            or (all(map(_ANSWER.fullmatch, cells)) and not _ANSWER.fullmatch(name))
             for name, *cells in zip(rows[index], *below, strict=True)
+            if name and any(cells)
         )
 
     candidates = []

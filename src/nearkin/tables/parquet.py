@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .database import Cells, Database, exact_path, stripped
-from .spellings import Marks, read_numbers, read_times
+from .spellings import IS_DATE, Marks, read_numbers, read_times
 from .table import SAMPLE_ROWS, FileTable, Labels, label_numbers
 
 _SIGNED = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT"}
@@ -67,7 +67,11 @@ class ParquetTable(FileTable):
             column: f"c{column}::{'VARCHAR' if column in text else _held_as(kind)}"
             for column, kind in enumerate(self._types)
         }
-        return [values for _, values in fetch_columns(self._database, readings)]
+        columns = [values for _, values in fetch_columns(self._database, readings)]
+        if self._marks.day_first is not None:  # which says that some dates are text
+            for column in filter(self._holds_text_dates, readings.keys() - text):
+                columns[column] = self.times(column)
+        return columns
 
     def release(self) -> None:
         self._database.close()
@@ -90,6 +94,14 @@ class ParquetTable(FileTable):
         if kind == "DATE" or kind.startswith("TIMESTAMP"):
             return cells.fetch()
         return read_times(self._text(column), self._marks.day_first)
+
+    def _holds_text_dates(self, column: int) -> bool:
+        cells = self._text(column)
+        return (
+            self._types[column] == "VARCHAR"
+            and cells.any("true")
+            and not cells.any(f"NOT {IS_DATE}")
+        )
 
     def _cells(self, column: int) -> Cells:
         return Cells(self._database, f"SELECT c{column}, place FROM body")

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._base import checks
 from .files import open_table
+from .table import FileTable
 
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")  # which pandas adds to a Parquet file unasked
 
@@ -48,13 +49,18 @@ def read_table(
         sheet=sheet,
         is_name=None,
     ) as table:
-        names = table.names = _distinct(table.names)
-        if unknown := [name for name in as_text if name not in names]:
-            raise ValueError(
-                f"text names {checks.listed(unknown)}, but {path} has the columns "
-                f"{checks.listed(names)}"
-            )
-        columns: list[Any] = table.columns(text=set(map(names.index, as_text)))
+        return as_frame(table, as_text, path)
+
+
+def as_frame(table: FileTable, text: list[str], path: str | os.PathLike[str]) -> pd.DataFrame:
+    names = table.names = _distinct(table.names)
+    if unknown := [name for name in text if name not in names]:
+        raise ValueError(
+            f"text names {checks.listed(unknown)}, but {path} has the columns "
+            f"{checks.listed(names)}"
+        )
+    columns: list[Any] = table.columns(text=set(map(names.index, text)))
+    table.release()
     frame = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
     index = [name for name in names if _PANDAS_INDEX.fullmatch(name)]
     return frame.set_index(index).rename_axis([None] * len(index)) if index else frame

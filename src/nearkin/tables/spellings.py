@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .database import Cells
+from .layout import DATE
 from .table import CellError
 
 # DuckDB would read 1_0 as ten, and +-5 as minus five.
 MISCAST = "(contains(cell, '_') OR starts_with(cell, '+-'))"
+IS_DATE = f"regexp_matches(cell, '(?i)^({DATE.pattern})')"
 _PLAIN_NUMBER = f"CASE WHEN NOT {MISCAST} THEN try_cast(cell AS DOUBLE) END"
 _MINUS = "\u2212"
 _SPACES = " \u00a0\u202f''\u2019"  # and the Swiss apostrophes, one of them doubled for SQL
@@ -114,6 +116,10 @@ _YEAR_FIRST = f"""CASE
 END"""
 _DAY_FIRST = f"coalesce({_date_like('%d %m %y', '%d %m %Y')}, {_YEAR_FIRST})"
 _MONTH_FIRST = f"coalesce({_date_like('%m %d %y', '%m %d %Y')}, {_YEAR_FIRST})"
+_SAY_THE_ORDER = (
+    "write dates as 2024-01-31, or read the file with day_first=True or False (--day-first or "
+    "--month-first)"
+)
 
 
 def read_times(cells: Cells, day_first: bool | None = None) -> NDArray[Any]:
@@ -139,13 +145,34 @@ def read_dates(cells: Cells, day_first: bool | None, tried: Iterable[str] = ()) 
         row, cell = cells.first(differs)
         raise CellError(
             row,
-            f"{cell!r} may have the day or the month first; write dates as 2024-01-31, or read "
-            "the file with day_first=True or False (--day-first or --month-first)",
+            f"{cell!r} may have the day or the month first; {_SAY_THE_ORDER}",
         )
     if found:
+        if day_first is None:
+            _refuse_other_meanings(cells, found[0])
         return found[0]
 
     # Blame the cell at which the reading that came furthest gave up.
     readings = (*tried, *orders)
     row, cell = max(cells.first(f"{reading} IS NULL") for reading in readings)
     raise CellError(row, f"cannot read {cell!r} as a time; write numbers, or dates as 2024-01-31")
+
+
+def _refuse_other_meanings(cells: Cells, times: NDArray[Any]) -> None:
+    """With a year of two digits, what can be read as a date may yet be something else."""
+
+    def span(dates: NDArray[Any]) -> Any:
+        return np.nanmax(dates) - np.nanmin(dates)
+
+    # Days that are taken for years scatter a table's dates over decades.
+    year_first = cells.read_all(_date_like("%y %m %d"))
+    if year_first is not None and span(year_first) < span(times):
+        meaning = "may have the year first"
+    elif not cells.any(r"NOT regexp_full_match(cell, '\d\d?\.\d\d?\.\d\d')") and cells.any(
+        f"{_DAY_FIRST} IS NULL"
+    ):
+        meaning = "may be a version or a code, since dates with points have the day first"
+    else:
+        return
+    row, cell = cells.first("true")
+    raise CellError(row, f"{cell!r} {meaning}; {_SAY_THE_ORDER}")

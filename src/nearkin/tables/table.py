@@ -90,6 +90,9 @@ class Table(ABC):
 class FileTable(Table):
     """A table that can also give all its columns, each in the type that suits it."""
 
+    decimal_commas = False
+    """Whether `columns` has met them. If set beforehand, 1.234 is in doubt as it is beside them."""
+
     @abstractmethod
     def columns(self, text: Collection[int]) -> list[Any]:
         """Arrays for a pandas frame. The columns in `text` are text, whatever they hold."""
