@@ -282,3 +282,9 @@ def test_a_given_order_applies_to_text_in_parquet(tmp_path):
     found = nk.read_table(tmp_path / "file", day_first=True)
     assert found["day"].tolist() == [pd.Timestamp("2024-02-01"), pd.NaT]
     assert found["word"].tolist() == ["a", "a"]
+
+
+@pytest.mark.parametrize("options", [{"lines": True}, {}, {"indent": 2}])
+def test_json_is_refused_by_name(read, options):
+    with pytest.raises(ValueError, match="is JSON"):
+        read(pd.DataFrame({"user": [1, 2], "item": 3}).to_json(orient="records", **options))

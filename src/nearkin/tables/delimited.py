@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from .table import SAMPLE_ROWS, FileTable, Labels
 
 _HEAD_CHARACTERS = 1 << 13
 _NO_SEPARATOR = "\x1f"
+_JSON = re.compile(r'[\s[]*\{\s*"[^"]*"\s*:')
 
 
 class _Record(NamedTuple):
@@ -61,6 +63,8 @@ class DelimitedTable(FileTable):
         self._above = _Record([], 0, 0)  # how much of the source the copy leaves out
 
         head = text.readlines(_HEAD_CHARACTERS)
+        if _JSON.match("".join(head)):
+            raise ValueError(f"{source} is JSON: read it with pandas.read_json, or save it as CSV")
         self._separator = find_separator("".join(head))
         if is_name is None and is_one_column(head, self._separator):
             self._separator = _NO_SEPARATOR
