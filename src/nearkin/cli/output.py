@@ -1,18 +1,27 @@
 """A command's result: CSV in a file or a pipe, and an aligned table on a terminal."""
 
+import functools
 import math
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.writing import check_writable, replacing
 
-Columns = Mapping[str, NDArray[Any]]
+
+class Spread(NamedTuple):
+    """The column `values[places]`, for ids that recur: each is then quoted only once."""
+
+    values: NDArray[Any]
+    places: NDArray[Any]
+
+
+Columns = Mapping[str, NDArray[Any] | Spread]
 
 STANDARD_OUTPUT = (Path("-"), Path("/dev/stdout"))
 BLOCK_ROWS = 1 << 16
@@ -63,16 +72,28 @@ def write_table(columns: Columns, output: Path | None, exact: bool = False) -> N
 
 def _csv_blocks(columns: Columns, exact: bool) -> Iterator[bytes]:
     yield (",".join(map(_csv_cell, columns)) + "\n").encode()
-    line = ",".join(_format_of(column, exact) for column in columns.values())
-    as_cell = _Remembered(_csv_cell)
-    for begin in range(0, len(next(iter(columns.values()))), BLOCK_ROWS):
+    ready = list(map(_as_cells, columns.values()))
+    line = ",".join(_format_of(values, exact) for values, _ in ready)
+    values, places = ready[0]
+    for begin in range(0, len(values if places is None else places), BLOCK_ROWS):
+        rows = slice(begin, begin + BLOCK_ROWS)
+        block = [values[rows if places is None else places[rows]] for values, places in ready]
         # One formatting call for a whole block is twice as fast as one for each row.
-        block = [column[begin : begin + BLOCK_ROWS].tolist() for column in columns.values()]
-        cells: list[object] = [None] * (len(block) * len(block[0]))
-        for place, values in enumerate(block):
-            is_text = isinstance(values[0], str)
-            cells[place :: len(block)] = map(as_cell.__getitem__, values) if is_text else values
-        yield (f"{line}\n" * len(block[0]) % tuple(cells)).encode()
+        cells = np.empty((len(block[0]), len(block)), object)
+        for place, column in enumerate(block):
+            cells[:, place] = column
+        yield (f"{line}\n" * len(cells) % tuple(cells.ravel().tolist())).encode()
+
+
+def _as_cells(column: NDArray[Any] | Spread) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """The values with their text made safe, and the places to take them from, if any."""
+    values, places = column if isinstance(column, Spread) else (column, None)
+    if places is not None and len(places) < len(values):
+        values, places = values[places], None
+    if len(values) and isinstance(values[0], str):
+        quote = functools.cache(_csv_cell) if places is None else _csv_cell
+        values = np.array(list(map(quote, values.tolist())), object)
+    return values, places
 
 
 def _format_of(column: NDArray[Any], exact: bool) -> str:
@@ -93,22 +114,12 @@ def _csv_cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
 
-class _Remembered(dict[str, str]):
-    """Each id appears many times and is worked out once."""
-
-    def __init__(self, work_out: Callable[[str], str]) -> None:
-        self._work_out = work_out
-
-    def __missing__(self, text: str) -> str:
-        self[text] = self._work_out(text)
-        return self[text]
-
-
 def _print_aligned(columns: Columns) -> None:
     from rich.cells import cell_len
 
     padded = []
-    for name, column in columns.items():
+    for name, given in columns.items():
+        column = np.take(*given) if isinstance(given, Spread) else given
         cells = _shown(column)
         lengths = {cell: cell_len(cell) for cell in {name, *cells}}
         width = max(lengths.values())

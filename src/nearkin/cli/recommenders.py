@@ -87,7 +87,7 @@ def recommend(
         k: How many neighbours to keep. The default is 20 items or 50 users.
         by: Rank by the neighbours' summed evidence or by predicted rating.
     """
-    from .output import check_destination, check_not_input, write_table
+    from .output import Spread, check_destination, check_not_input, write_table
 
     check_destination(output, file)
     if save:
@@ -107,7 +107,7 @@ def recommend(
     if wanted and (unknown := set(wanted).difference(known.tolist())):
         named = ", ".join(sorted(map(repr, unknown)))
         warnings.warn(f"{file} has no user {named}, who gets popular items", stacklevel=1)
-    write_table(lists.to_columns(), output)
+    write_table(lists._columns(Spread), output)
 
 
 def similar(
