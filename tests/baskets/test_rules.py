@@ -213,3 +213,8 @@ def test_an_item_may_be_blank_in_all_the_first_rows(held):
 def test_a_matrix_written_as_lists_may_have_blanks():
     found = nk.frequent_itemsets([[1, np.nan, 1], [1, 1, None], [np.nan, 1, 1]], 0.5)
     assert counts_of(found) == {frozenset([item]): 2 for item in range(3)}
+
+
+def test_two_columns_of_flags_may_be_lists():
+    found = counts_of(nk.frequent_itemsets([[1, 0], [1, 1], [1, 0], [1, 0]]))
+    assert found == {frozenset([0]): 4, frozenset([1]): 1, frozenset([0, 1]): 1}

@@ -181,18 +181,18 @@ def test_a_model_remembers_that_points_may_group(run, capsys, tmp_path):
         scores_of(run, tmp_path, training, new)
     assert "decimal mark or a thousands separator" in capsys.readouterr().err
     assert scores_of(run, tmp_path, training, new, "--decimal", ",") == pytest.approx([11.25])
-    assert scores_of(run, tmp_path, training, "amount,note\n10.250,a") == pytest.approx([1.01025])
+    assert scores_of(run, tmp_path, training, "amount,note\n10.25,a") == pytest.approx([1.01025])
     assert scores_of(run, tmp_path, training.replace(",", "."), new) == pytest.approx([11.25])
 
 
 def test_leading_zeros_may_come_and_go(run, tmp_path):
     rows = [(f"{n % 3:05}", 10 + n % 7, 100 * (n % 3) + 10 + n % 7) for n in range(210)]
     training = "zip,month,y\n" + "".join(f"{code},{month},{y}\n" for code, month, y in rows)
-    found = scores_of(run, tmp_path, training, "zip,month\n2,09\n0,10\n1,11\n")
-    assert found == pytest.approx([209, 10, 111], abs=0.01)
+    found = scores_of(run, tmp_path, training, "zip,month\n2,09\n0,-1\n1,11.5\n")
+    assert found == pytest.approx([209, -1, 111.5], abs=0.01)
 
 
-@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("TRUE", "FALSE"), ("Yes", "")])
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("TRUE", "FALSE"), ("Y", ""), ("yes", "-")])
 def test_words_for_flags_show_the_header(run, tmp_path, yes, no):
     rows = [("bread", "milk", "tea"), (yes, yes, no), (yes, yes, no), (no, no, yes), (yes, no, no)]
     for width in (2, 3):

@@ -329,10 +329,21 @@ def test_bad_input(options, message):
 
 
 @pytest.mark.parametrize("cv", [None, 2])
-@pytest.mark.parametrize("months", [[10, 11, 12, 1, 2], ["Oct", "Nov", "Dec", "Jan", "Feb"]])
-def test_ordered_categories_are_times(months, cv):
+@pytest.mark.parametrize("kind", ["pandas", "Polars", "Arrow"])
+@pytest.mark.parametrize(
+    "months", [["10", "11", "12", "1", "2"], ["Oct", "Nov", "Dec", "Jan", "Feb"]]
+)
+def test_ordered_categories_are_times(months, kind, cv):
     month = pd.Categorical.from_codes(np.arange(200) // 40, months, ordered=True)
-    found = nk.compare(LOANS[:200].assign(month=month), "default", ["tree"], time="month", cv=cv)
+    table = LOANS[:200].assign(month=month)
+    if kind == "Polars":
+        table = pl.from_pandas(table).with_columns(
+            pl.col("month").cast(pl.String).cast(pl.Enum(months))
+        )
+    elif kind == "Arrow":
+        table = pa.table(table)
+    assert len(nk.split(table, time="month")[2]) == 40
+    found = nk.compare(table, "default", ["tree"], time="month", cv=cv)
     assert found.parts["test"].tolist() == list(range(160, 200))
 
 
@@ -342,6 +353,7 @@ def test_ordered_categories_are_times(months, cv):
         ("amount", np.log),
         ("amount", lambda amount: -amount.clip(upper=amount.median())),
         ("amount", lambda amount: pd.qcut(amount, 3, labels=["low", "mid", "high"])),
+        ("amount", lambda amount: amount.between(*amount.quantile([0.3, 0.7]))),
         ("job", lambda job: job.fillna("none").str.len() > 5),
     ],
 )
@@ -358,3 +370,9 @@ def test_the_column_that_the_target_was_made_from_is_left_out(name, make):
 def test_times_are_not_taken_for_classes(origin):
     with pytest.raises(ValueError, match="dates or durations"):
         nk.compare(LOANS, origin + pd.to_timedelta(np.arange(len(LOANS)) % 30, "D"))
+
+
+def test_a_running_total_predicts_its_next_value():
+    table = pd.DataFrame({"meter": np.random.default_rng(0).uniform(0, 10, 400).cumsum()})
+    found = nk.compare(table, table.meter.shift(-1), ["regression"], random_state=0)
+    assert found.test.rmse == pytest.approx(10 / 12**0.5, rel=0.2)

@@ -250,3 +250,14 @@ def test_online_retail(real_data):
     assert ratings.binary
     assert triples(ratings) == [(user, item, 1) for user, item in latest.index]
     np.testing.assert_array_equal(ratings.times, latest)
+
+
+def test_one_column_of_answers_shows_no_header(tmp_path):
+    (tmp_path / "log").write_text("ann,tea,maybe\nbo,jam,yes\ncy,tea,no\n")
+    assert Ratings.read(tmp_path / "log", user=0, item=1, binary=True).matrix.nnz == 3
+
+
+def test_the_numbers_that_pandas_gives_columns_are_a_header(tmp_path):
+    (tmp_path / "log").write_text(",0,1,2\n0,5,7,3\n1,6,7,4\n")
+    with pytest.raises(ValueError, match="name the user column"):
+        Ratings.read(tmp_path / "log")

@@ -272,9 +272,11 @@ def test_short_years_that_may_be_something_else_stay_text(read, cells, doubt):
         assert read("\n".join(["day", *cells]))["day"].tolist() == cells
 
 
-def test_short_years_that_keep_dates_together_are_read(read):
-    found = read("day\n15-01-24\n20-02-24\n05-03-24")["day"]
-    assert found.tolist() == pd.to_datetime(["2024-01-15", "2024-02-20", "2024-03-05"]).tolist()
+@pytest.mark.parametrize("step", ["3D", "ME", "QE"])
+@pytest.mark.parametrize("spelling", ["%d-%m-%y", "%d.%m.%y", "%m/%d/%y"])
+def test_ordinary_dates_with_short_years_are_read(read, spelling, step):
+    days = pd.date_range("2019-01-01", "2026-01-01", freq=step)
+    assert read("\n".join(["day", *days.strftime(spelling)]))["day"].tolist() == days.tolist()
 
 
 def test_a_given_order_applies_to_text_in_parquet(tmp_path):

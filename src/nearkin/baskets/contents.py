@@ -16,6 +16,7 @@ from .._base.naming import Column, locate, name_key
 from .._base.sparse import as_rows
 from .._kernels.protocol import Job
 from ..tables.frames import FrameTable
+from ..tables.layout import ANSWERS
 from ..tables.table import Table
 
 _USUAL = {
@@ -23,7 +24,6 @@ _USUAL = {
     "item": "item product stockcode sku article",
 }
 _DIGIT = re.compile(r"([01])([.,]0*)?(e\+?0+)?", re.IGNORECASE)
-_WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0, "nan": 0, "": 0}
 _ENDINGS = ("", "id", "no", "number", "code", "name", "description")
 
 
@@ -51,12 +51,14 @@ def as_contents(baskets: Any, basket: Column, item: Column) -> Contents:
         return Contents(owners, items, len(baskets), np.arange(baskets.shape[1]))
     contents = _listed(baskets.values() if isinstance(baskets, dict) else baskets)
     sizes = np.bincount(contents.baskets, minlength=1)
-    if not 2 < sizes.min() == sizes.max():
+    if not 1 < sizes.min() == sizes.max():
         return _without_blanks(contents)
     grid = contents.items.reshape(len(sizes), -1)  # perhaps a matrix, written as lists
-    if set() < set(contents.labels) <= {0, 1}:
+    may_be_pairs = grid.shape[1] == 2
+    if set() < set(contents.labels) <= {0, 1} and not (may_be_pairs and np.diff(grid).all()):
         return as_contents(np.append(contents.labels.astype(bool), False)[grid], None, None)
-    if (repeats := np.append(contents.labels == 0, False)[grid].sum(axis=1) > 1).any():
+    repeats = np.append(contents.labels == 0, False)[grid].sum(axis=1) > 1
+    if repeats.any() and not may_be_pairs:
         raise ValueError(
             f"basket {repeats.argmax()} has several zeros, so these seem to be counts or padded "
             "lists: pass counts > 0, or lists of the items alone"
@@ -164,7 +166,7 @@ def _as_wide(table: Table, places: list[int | None], is_given: bool) -> Contents
 def _flag(cell: object) -> int:
     """1 for a way to say yes, 0 for a way to say no, and -1 for anything else."""
     text = str(cell).strip().lower()
-    return int(digit[1]) if (digit := _DIGIT.fullmatch(text)) else _WORDS.get(text, -1)
+    return int(digit[1]) if (digit := _DIGIT.fullmatch(text)) else ANSWERS.get(text, -1)
 
 
 def _look_like_flags(table: Table, column: int) -> bool:

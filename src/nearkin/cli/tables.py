@@ -183,7 +183,8 @@ def _without_zeros(cells: "pd.Series[Any]") -> Any:
     if cells.dtype.kind != "O":
         return cells
     filled = cells.mask(cells.str.lower().isin(MISSING))
-    return filled.astype(float) if filled.str.fullmatch("[0-9]+", na=True).all() else cells
+    plain = filled.str.fullmatch(r"-?[0-9]+(\.([0-9]{1,2}|[0-9]{4,}))?", na=True)  # 1.234 may group
+    return filled.astype(float) if plain.all() else cells
 
 
 def _warn_of_new(cells: "pd.Series[Any]", known: "NDArray[Any]") -> None:

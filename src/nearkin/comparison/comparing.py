@@ -16,7 +16,7 @@ from .._base.dense import as_table, column_names, take_columns
 from .._base.folds import take_rows
 from .._base.runtime import running
 from .._base.seeds import as_seed
-from ..preparation.splitting import split
+from ..preparation.splitting import split, with_order
 from . import suspects
 from .candidates import Fit, Recipes
 from .result import Comparison
@@ -186,7 +186,7 @@ def _without(table: Any, withheld: list[int], codes: list[int]) -> tuple[Any, li
 
 def _times(table: Any, given: Any) -> Any:
     """With their name, for messages, and with the order of their categories."""
-    given = column_or_values(table, "time", given)
+    given = with_order(column_or_values(table, "time", given))
     if (values := _column(table, "time", given)) is None:
         return None
     dtype = getattr(given, "dtype", None)

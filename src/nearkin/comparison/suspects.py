@@ -22,15 +22,19 @@ _MANY_COPIES = 0.1  # of the rows
 
 def is_source(cells: NDArray[Any], y: NDArray[Any]) -> bool:
     """Whether the target follows from the cells, as their logarithms or their bands would."""
-    pairs = pd.DataFrame({"cell": cells, "y": y}).infer_objects().dropna().drop_duplicates()
+    rows = pd.DataFrame({"cell": cells, "y": y}).infer_objects().dropna()
+    pairs = rows.drop_duplicates()
     if pairs["cell"].duplicated().any():
         return False
-    if pairs["cell"].dtype.kind == "O":
+    if pairs["cell"].dtype.kind == "O" or 2 * len(pairs) <= len(rows):  # the repeats bear it out
         return True
-    ordered = pairs.sort_values("cell")["y"]
-    if ordered.dtype.kind == "O":
-        ordered = pd.Series(ordered.factorize()[0])
-    return bool(ordered.is_monotonic_increasing or ordered.is_monotonic_decreasing)
+    # A running total keeps step with its own next value, which yet does not follow from it.
+    if pairs["cell"].is_monotonic_increasing or pairs["cell"].is_monotonic_decreasing:
+        return False
+    curve = pairs.sort_values("cell")["y"]
+    moves = np.sign(np.diff(curve.factorize(sort=curve.dtype.kind != "O")[0]))
+    turns = np.count_nonzero(np.diff(moves[moves != 0]))
+    return bool(turns <= min(2, len(pairs) // 10))
 
 
 def review(

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import Any, TypeVar
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -86,7 +87,7 @@ def row_parts(
     random = np.random.default_rng(as_seed(random_state))
     quotas = wanted[wanted > 0]
     if time is not None:
-        parts = _in_time_order(_time_ranks(_per_row("time", time, count)), quotas)
+        parts = _in_time_order(_time_ranks(_per_row("time", with_order(time), count)), quotas)
     else:
         if groups is not None:
             codes = _shuffled_codes("groups", groups, count, random)
@@ -248,6 +249,17 @@ def _nearest_cuts(sizes: Integers, quotas: Integers) -> Integers:
     least = np.arange(1, len(quotas))
     spare: Integers = np.maximum.accumulate(np.clip(cuts - least, 0, len(sizes) - len(quotas)))
     return least + spare
+
+
+def with_order(times: Any) -> Any:
+    """The ordered categories of Polars and Arrow as those of pandas; all else unchanged."""
+    series = nw.from_native(times, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series) or isinstance(times, pd.Series):
+        return times
+    if isinstance(series.dtype, nw.Enum):
+        return pd.Categorical(series.to_list(), series.dtype.categories, ordered=True)
+    is_arrow = series.implementation.is_pyarrow()
+    return times.to_pandas() if is_arrow and nw.is_ordered_categorical(series) else times
 
 
 def _time_ranks(times: "pd.Series[Any]") -> Integers:

@@ -109,7 +109,9 @@ def _part(whole: Parts, kept: Mask) -> Parts:
 
 def _times(whole: Parts) -> NDArray[Any]:
     if whole.times is None:
-        raise ValueError("these ratings have no times: name the time column, or split at random")
+        raise ValueError(
+            "these ratings have no times that are clear: name their column, or split at random"
+        )
     return whole.times
 
 

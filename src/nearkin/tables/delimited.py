@@ -129,8 +129,7 @@ class DelimitedTable(FileTable):
         samples = filter(mostly_numbers, map(self.sample, columns))
         needed = marks_needed({cell for cells in samples for cell in cells})
         # Spreadsheets part cells with semicolons in the countries that write 1.234,5.
-        european = self._separator == ";" or needed == {","}
-        european |= self.decimal_commas and self._separator != ","
+        european = self._separator == ";" or needed == {","} or self.decimal_commas
         shown = needed.pop() if len(needed) == 1 else None
         return self._given._replace(shown=shown, points_may_group=european)
 

@@ -15,7 +15,6 @@ _QUOTED_OR_DECIMAL = re.compile(
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,\s]*(e[-+]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+(,\d+)?|[^,]*")
 _YEAR = re.compile(r"(19|20)\d\d")
-_ANSWER = re.compile("yes|no|true|false|", re.IGNORECASE)
 _MOST_TITLES = 30
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -29,6 +28,9 @@ DATE = re.compile(
 # In lower case.
 MISSING = frozenset(
     ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "?", ".", "-")
+)
+ANSWERS = dict.fromkeys(("yes", "y", "true"), 1) | dict.fromkeys(
+    ("no", "n", "false", "", *MISSING), 0
 )
 
 
@@ -126,15 +128,23 @@ def _find_header(rows: Sequence[list[str]], is_name: NameTest) -> int | None:
     width = _width(rows)
 
     def heads_values(index: int) -> bool:
-        """Whether the row has a word above a column of numbers, dates, or yes and no."""
+        """Whether it has a word above a column of numbers or dates, or above two of answers."""
         below = [row for row in rows[index + 1 :] if len(row) == width]
-        return any(
-            2 * sum(map(_is_value, cells)) >= sum(map(bool, cells))
-            or (all(map(_ANSWER.fullmatch, cells)) and not _ANSWER.fullmatch(name))
+        columns = [
+            (name, cells)
             for name, *cells in zip(rows[index], *below, strict=True)
             if name and any(cells)
+        ]
+        answered = sum(
+            name.lower() not in ANSWERS and ANSWERS.keys() >= set(map(str.lower, cells))
+            for name, cells in columns
+        )
+        return answered > 1 or any(
+            2 * sum(map(_is_value, cells)) >= sum(map(bool, cells)) for _, cells in columns
         )
 
+    if rows[0] == ["", *map(str, range(width - 1))] and width > 2:  # as pandas names columns
+        return 0
     candidates = []
     fullest = 0
     for index, row in enumerate(rows[:_MOST_TITLES]):

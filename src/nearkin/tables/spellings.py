@@ -116,6 +116,7 @@ _YEAR_FIRST = f"""CASE
 END"""
 _DAY_FIRST = f"coalesce({_date_like('%d %m %y', '%d %m %Y')}, {_YEAR_FIRST})"
 _MONTH_FIRST = f"coalesce({_date_like('%m %d %y', '%m %d %Y')}, {_YEAR_FIRST})"
+_DECADE = np.timedelta64(3653, "D")
 _SAY_THE_ORDER = (
     "write dates as 2024-01-31, or read the file with day_first=True or False (--day-first or "
     "--month-first)"
@@ -166,7 +167,7 @@ def _refuse_other_meanings(cells: Cells, times: NDArray[Any]) -> None:
 
     # Days that are taken for years scatter a table's dates over decades.
     year_first = cells.read_all(_date_like("%y %m %d"))
-    if year_first is not None and span(year_first) < span(times):
+    if year_first is not None and span(times) > max(4 * span(year_first), _DECADE):
         meaning = "may have the year first"
     elif not cells.any(r"NOT regexp_full_match(cell, '\d\d?\.\d\d?\.\d\d')") and cells.any(
         f"{_DAY_FIRST} IS NULL"
