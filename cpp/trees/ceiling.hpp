@@ -19,9 +19,9 @@ using ClassWeights = std::array<double, 2>;
 // one: a point of a rectangle. The gain is convex in those weights, so it is highest at a corner.
 inline double gini_ceiling(const NodeTally& node, std::span<const Entry> entries,
                            const ClassWeights* of_entry, int bits) {
-  constexpr int kMostBinBits = 7;
+  constexpr int kMostBinBits = 9;
   const int bin_bits =
-      std::min({static_cast<int>(std::bit_width(entries.size())) / 2, bits, kMostBinBits});
+      std::min({static_cast<int>(std::bit_width(entries.size())) / 2 + 2, bits, kMostBinBits});
   const std::uint32_t bins = 1u << bin_bits, shift = bits - bin_bits;
   std::array<ClassWeights, (1 << kMostBinBits) + 1> weights;
   std::fill_n(weights.begin(), bins + 1, ClassWeights{});
