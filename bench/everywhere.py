@@ -130,7 +130,8 @@ def seconds(run):
 
 def ratio(ours, *theirs):
     ours()  # which may compile or import
-    mine, peer = seconds(ours), min(map(seconds, theirs))
+    # In two turns, since a virtual machine can be slow to supply memory for a while.
+    mine, peer = np.min([(seconds(ours), min(map(seconds, theirs))) for _ in range(2)], axis=0)
     return f"{peer / mine:.1f}"
 
 
