@@ -24,9 +24,11 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 def _compile(function: Function, counts_references: bool, reorders: bool) -> Function:
     # Threads come from Python: Numba's own threading layers break under fork or concurrent callers.
-    # Both options are always given, since a kernel would otherwise inherit its first caller's.
+    # The options are always given, since a kernel would otherwise inherit its first caller's.
     options = {
         "_nrt": counts_references,
+        # A call copies every field of every array that it passes.
+        "forceinline": not counts_references and not reorders,
         "fastmath": {"reassoc", "contract"} if reorders else False,
     }
     compiler = numba.njit(cache=True, nogil=True, error_model="numpy", **options)

@@ -101,11 +101,11 @@ def _tanh(x: float) -> float:
 def _forward(network: Network, rows: Reals, picks: Any) -> list[Reals]:
     """The inputs of each layer, and then the last one's sums."""
     inputs = np.empty((len(picks), rows.shape[1]), rows.dtype)
+    centre, scale = network.centre, network.scale
     for row, pick in enumerate(picks):
-        for column in range(rows.shape[1]):
-            inputs[row, column] = (rows[pick, column] - network.centre[column]) * network.scale[
-                column
-            ]
+        given, scaled = rows[pick], inputs[row]
+        for column in range(len(given)):
+            scaled[column] = (given[column] - centre[column]) * scale[column]
     signals, last = [inputs], len(network.widths) - 2
     for layer in range(last + 1):
         weights = _layer(network, network.parameters, layer)

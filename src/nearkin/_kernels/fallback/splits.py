@@ -89,15 +89,26 @@ def _best_cut(
     low[:] = 0
     for count in rows:
         all_rows += count
+    weight = deviations = 0.0
     for cut in range(1, len(order)):
-        for k in range(len(total)):
-            low[k] += tallies[order[cut - 1], k]
-            high[k] = total[k] - low[k]
-        low_rows += rows[order[cut - 1]]
-        if cut >= first and _fits(rule, min(low_rows, all_rows - low_rows), min(low[0], high[0])):
+        run = order[cut - 1]
+        low_rows += rows[run]
+        weight += tallies[run, 0]
+        rest = total[0] - weight
+        if rule.classes:
+            for k in range(len(total)):
+                low[k] += tallies[run, k]
+                high[k] = total[k] - low[k]
             both = purity(rule.criterion, low, total) + purity(rule.criterion, high, total)
-            if both > best + margin:
-                best, found = both, cut
+        else:  # the same in registers, since the node's deviations add up to 0
+            deviations += tallies[run, 1]
+            both = deviations**2 * total[0] / (weight * rest) if rest > 0 else -np.inf
+        if (
+            both > best + margin
+            and cut >= first
+            and _fits(rule, min(low_rows, all_rows - low_rows), min(weight, rest))
+        ):
+            best, found = both, cut
     for place in range(len(order) if found else 0):
         branch_of[order[place]] = place >= found
     return best
@@ -192,17 +203,21 @@ def assign_numbers(
     missing: bool,
     total: Doubles,
     margin: float,
+    to_beat: float,
     branch_of: Counts,
     from_minus_one: Counts,
     sides: Doubles,
 ) -> float:
-    """The same for rising numbers. In the second order, -1 puts the missing values first."""
+    """The same for rising numbers, but only for a cut whose purity is above `to_beat`.
+
+    In the second order, -1 puts the missing values first.
+    """
     count = len(rows)
     order = from_minus_one[1 : count + 1]
-    best = _best_cut(rule, tallies, rows, order, 1, total, margin, -np.inf, branch_of, sides)
+    best = _best_cut(rule, tallies, rows, order, 1, total, margin, to_beat, branch_of, sides)
     if missing:
         order = from_minus_one[:count]
         best = _best_cut(rule, tallies, rows, order, 2, total, margin, best, branch_of, sides)
-    if best == -np.inf:
+    if best == to_beat:
         return -1.0
     return math.log10(2 * count - 3 if missing else count - 1) if rule.bonferroni else 0.0

@@ -1,6 +1,9 @@
 """Sums over rows."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ..protocol import Doubles, Job, Reals
 from .common import kernel, read_only, sum_over_parts, summing_kernel
@@ -31,10 +34,18 @@ def stack_columns(columns: list[Reals], job: Job) -> Reals:
 
 
 def largest(values: Reals, job: Job) -> float:
-    # A block is read twice, from the cache the second time.
-    flat, step = values.reshape(-1), 1 << 17
-    blocks = (flat[begin : begin + step] for begin in range(0, len(flat), step))
-    return float(np.max([(block.max(), -block.min()) for block in blocks]))
+    """Without their signs, floats rise with their bits, and NaN is the highest."""
+    bits = read_only(values.reshape(-1).view(f"i{values.itemsize}"))
+    unsigned = bits.dtype.type(np.iinfo(bits.dtype).max)
+    return float(bits.dtype.type(_highest(bits, unsigned)).view(values.dtype))
+
+
+@kernel
+def _highest(bits: NDArray[Any], mask: Any) -> Any:
+    highest = bits.dtype.type(0)
+    for place in range(len(bits)):
+        highest = max(highest, bits.dtype.type(bits[place] & mask))
+    return highest
 
 
 def cross_products(

@@ -188,6 +188,7 @@ def _try_column(
     rows: Order,
     total: Doubles,
     margin: float,
+    to_beat: float,
 ) -> tuple[int, int, float]:
     """The distinct values, the branches (0 for no split), and log10 of the splits chosen from."""
     runs = _tally(data, room, column, rows)
@@ -205,6 +206,7 @@ def _try_column(
             missing,
             total,
             margin,
+            to_beat,
             branch_of,
             room.from_minus_one,
             room.branches,
@@ -226,6 +228,8 @@ def _best_column(
 ) -> int:
     """Or -1. Writes its chi-square and logworth to the node."""
     best, best_worth, varied, count = -1, -np.inf, 0, len(turns)
+    by_gain = rule.criterion not in (GAIN_RATIO, LOGWORTH)
+    base = purity(rule.criterion, total, total)
     for turn in range(count):
         turns[turn] = turn
     for turn in range(count):
@@ -234,9 +238,9 @@ def _best_column(
         if rule.max_features < count:
             other = turn + (np.int64(_draw(seed) >> np.uint64(32)) * (count - turn) >> 32)
             turns[turn], turns[other] = turns[other], turns[turn]
-        column = turns[turn]
+        column, to_beat = turns[turn], base + best_worth if by_gain else -np.inf
         runs, branches, choices = _try_column(
-            data, room, rule, column, orders[column], total, margin
+            data, room, rule, column, orders[column], total, margin, to_beat
         )
         varied += runs > 1
         if not branches:
@@ -244,7 +248,6 @@ def _best_column(
         worth, chi_square, significance = _worth(
             rule, room.branches[:branches], total, choices, node[LOG_PATHS]
         )
-        by_gain = rule.criterion not in (GAIN_RATIO, LOGWORTH)
         if worth > best_worth + (margin if by_gain else 1e-12 * (1 + abs(worth))):
             best, best_worth, node[CHI_SQUARE], node[WORTH] = (
                 column,
@@ -290,7 +293,7 @@ def _grow_level(
         column = _best_column(data, room, rule, node, own, total, margin, seed, turns)
         if column < 0:
             continue
-        runs, count, _ = _try_column(data, room, rule, column, own[column], total, margin)
+        runs, count, _ = _try_column(data, room, rule, column, own[column], total, margin, -np.inf)
         branches, branch_of = room.branches[:count], room.branch_of[:runs]
         gain = gain_of(GINI if rule.criterion == LOGWORTH else rule.criterion, branches, total)
         if gain + margin < least_gain or (rule.with_logworth and node[WORTH] < rule.min_logworth):
@@ -324,7 +327,10 @@ def _grow_level(
         next_nodes[i, ROWS], next_nodes[i, DEPTH], next_nodes[i, LOG_PATHS], next_seeds[i] = child
     for i, route in enumerate(routes):
         route_table[i, 0], route_table[i, 1] = route
-    _hand_down(orders, end, room.homes, next_nodes[:, ROWS].astype(np.int64))
+    if rule.multiway:
+        _hand_down(orders, end, room.homes, next_nodes[:, ROWS].astype(np.int64))
+    else:
+        _hand_down_in_two(orders, nodes, room.homes)
     return next_nodes, next_seeds, route_table
 
 
@@ -344,6 +350,24 @@ def _hand_down(orders: Order, count: int, homes: Order, sizes: Counts) -> None:
             home = homes[row]
             cursor = cursors[home]
             order[cursor], cursors[home] = row, cursor + np.uint32(1)
+
+
+@kernel
+def _hand_down_in_two(orders: Order, nodes: Doubles, homes: Order) -> None:
+    """The same for two-way splits, whose cursors stay in registers. Even homes are high sides."""
+    highs, one = np.empty(orders.shape[1], np.uint32), np.uint64(1)
+    for order in orders:
+        low, end = np.uint64(0), 0
+        for node in range(len(nodes)):
+            begin, end, high = end, end + int(nodes[node, ROWS]), np.uint64(0)
+            if nodes[node, COLUMN] < 0:
+                continue
+            for row in order[begin:end]:
+                is_low = homes[row] & one
+                order[low] = highs[high] = row
+                low, high = low + is_low, high + one - is_low
+            for row in highs[:high]:
+                order[low], low = row, low + one
 
 
 @lean_kernel
