@@ -1,5 +1,6 @@
 """Times each job beside its peers, and ends with the table of ratios and peak memory."""
 
+import timeit
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -41,7 +42,10 @@ def race(benchmark):
         wait_for_idle_threads()
         memory = PeakMemory()
         answer = benchmark.pedantic(first_run_measures_memory, rounds=rounds)
-        LAPS[job][contender] = Lap(benchmark.stats.stats.min / calls, peaks[0])
+        best = benchmark.stats.stats.min
+        if best < 0.01:  # A few rounds of so short a job would time the interpreter's warming up.
+            best = min(best, *timeit.repeat(run, "import gc; gc.enable()", number=1, repeat=30))
+        LAPS[job][contender] = Lap(best / calls, peaks[0])
         return answer, peaks[0]
 
     return race
