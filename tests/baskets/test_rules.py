@@ -218,3 +218,9 @@ def test_a_matrix_written_as_lists_may_have_blanks():
 def test_two_columns_of_flags_may_be_lists():
     found = counts_of(nk.frequent_itemsets([[1, 0], [1, 1], [1, 0], [1, 0]]))
     assert found == {frozenset([0]): 4, frozenset([1]): 1, frozenset([0, 1]): 1}
+
+
+@pytest.mark.parametrize("item", [7, np.uint64(2**63), 2**70])
+def test_whole_numbers_of_any_size_are_items(item):
+    found = counts_of(nk.frequent_itemsets([[item, -1], [item]], 0.9))
+    assert found == {frozenset([int(item)]): 2}

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
@@ -79,11 +81,13 @@ def _listed(baskets: Any) -> Contents:
         if issubclass(kind, str | bytes) or not hasattr(kind, "__len__"):
             raise TypeError(f"each basket must be a list or set of items, not {kind.__name__}")
     sizes = np.fromiter(map(len, lists), np.intp, len(lists))
-    codes, labels = factorize(
-        np.fromiter(chain.from_iterable(lists), object, sizes.sum()), "baskets"
-    )
+    items = np.fromiter(chain.from_iterable(lists), object, sizes.sum())
+    if pd.api.types.infer_dtype(items, skipna=False) == "integer":
+        with suppress(OverflowError):  # Comparing them as objects would miss the cache each time.
+            items = items.astype(np.int64)
+    codes, labels = factorize(items, "baskets")
     owners = np.repeat(np.arange(len(lists), dtype=np.int32), sizes)
-    return Contents(owners, codes, len(lists), labels)
+    return Contents(owners, codes, len(lists), labels.astype(object))
 
 
 def of_table(table: Table, basket: Column, item: Column) -> Contents:
