@@ -29,7 +29,8 @@ def kernel_sums(
 def optimise_multipliers(
     function: KernelFunction, rows: Reals, state: Doubles, tolerance: float, steps: int, job: Job
 ) -> int:
-    matrix, done, taken = _values(function, rows, rows).astype(np.float64), 0, _STEPS_AT_ONCE
+    matrix = _values(function, rows, rows).astype(np.float64, copy=False)
+    done, taken = 0, _STEPS_AT_ONCE
     while taken == _STEPS_AT_ONCE:
         taken = _optimise_pairs(matrix, state, tolerance, min(_STEPS_AT_ONCE, steps - done))
         done += taken
@@ -44,8 +45,9 @@ def _values(function: KernelFunction, rows: Reals, others: Reals) -> Reals:
             for _ in range(function.degree - 1):
                 values = values * base
         else:
-            squares = pairwise_distances(rows, others, Minkowski(2.0), True, False, Job(1))
-            values = np.exp(-function.gamma * squares)
+            values = pairwise_distances(rows, others, Minkowski(2.0), True, False, Job(1))
+            values *= -function.gamma
+            np.exp(values, out=values)
     return values
 
 
