@@ -8,13 +8,12 @@ from cyclopts import Parameter
 
 import nearkin as nk
 
+from . import matching
 from .options import FileOptions, Names, Output
 
 if TYPE_CHECKING:
     import pandas as pd
     from numpy.typing import NDArray
-
-_FEW_CATEGORIES = 20
 
 
 def compare(
@@ -66,7 +65,7 @@ def compare(
         raise ValueError("--save and --report need two files")
     with nk.progress():
         frame, decimal_commas = _read(table, file)
-        target = _named(frame, target)
+        target = matching.named(frame, target)
         comparison = nk.compare(
             frame,
             target,
@@ -75,11 +74,11 @@ def compare(
             metric=metric,
             task=task,
             positive=positive,
-            nominal=_all_named(frame, nominal),
-            drop=_all_named(frame, drop),
-            keep=_all_named(frame, keep),
-            groups=groups and _named(frame, groups),
-            time=time and _named(frame, time),
+            nominal=matching.all_named(frame, nominal),
+            drop=matching.all_named(frame, drop),
+            keep=matching.all_named(frame, keep),
+            groups=groups and matching.named(frame, groups),
+            time=time and matching.named(frame, time),
             random_state=seed,
         )
     if save:
@@ -117,20 +116,22 @@ def score(
         raise ValueError(f"{model} holds a {type(fitted).__name__}, which does not score tables")
     with nk.progress():
         frame, _ = _read(table, file, decimal_commas=bool(source.get("decimal_commas")))
-        known = _text_categories(fitted)
-        kept, texts = _all_named(frame, keep), _present(frame, list(known))
+        known = matching.text_categories(fitted)
+        kept, texts = matching.all_named(frame, keep), matching.present(frame, list(known))
         # Codes that were text in training stay so, even if these few all look like numbers.
         wanted = [name for name in (*kept, *texts) if frame[name].dtype.kind != "O"]
         with warnings.catch_warnings(action="ignore"):  # the first reading has said it all
             as_text = nk.read_table(table, text=wanted, **file.of_file) if wanted else frame
         copied = {name: as_text[name].astype(object).fillna("").to_numpy() for name in kept}
         for column, name in texts.items():
-            frame[column] = _with_known_zeros(as_text[column], known[name])
-        for column in _present(frame, [n for n in _input_names(fitted) if n not in known]):
-            frame[column] = _without_zeros(frame[column])
-        answers = _answers(fitted, _inputs(fitted, frame))
+            frame[column] = matching.with_known_zeros(as_text[column], known[name])
+        for column in matching.present(
+            frame, [n for n in matching.input_names(fitted) if n not in known]
+        ):
+            frame[column] = matching.without_zeros(frame[column])
+        answers = _answers(fitted, matching.inputs(fitted, frame))
     for column, name in texts.items():
-        _warn_of_new(frame[column].dropna(), known[name])
+        matching.warn_of_new(frame[column].dropna(), known[name])
     if taken := copied.keys() & {"row", *answers}:
         raise ValueError(f"--keep cannot copy {taken.pop()!r}: the output has such a column")
     write_table({"row": np.arange(1, len(frame) + 1), **copied, **answers}, output, exact=True)
@@ -148,72 +149,6 @@ def _read(
         return as_frame(table, [], path), table.decimal_commas
 
 
-def _steps(model: Any) -> list[Any]:
-    if not hasattr(model, "steps"):
-        return [model] if hasattr(model, "fit") else []
-    return [inner for _, step in model.steps for inner in _steps(step)]
-
-
-def _text_categories(model: Any) -> dict[str, "NDArray[Any]"]:
-    """By column, as the first step that read it found them: later ones may have made text."""
-    found: dict[str, Any] = {}
-    for step in _steps(model):
-        found = step.fitted_categories() | found
-    return {name: c for name, c in found.items() if c is not None and c.dtype == object}
-
-
-def _input_names(model: Any) -> list[str]:
-    return list(getattr(_steps(model)[0], "feature_names_in_", ()))
-
-
-def _with_known_zeros(cells: "pd.Series[Any]", known: "NDArray[Any]") -> "pd.Series[Any]":
-    """A spreadsheet saves the code 01009 as 1009."""
-    spellings: dict[str, list[str]] = {}
-    for code in filter(str.isdecimal, map(str, known)):
-        spellings.setdefault(code.lstrip("0"), []).append(code)
-    alike = {cell: spellings.get(cell.lstrip("0"), []) for cell in cells.dropna().unique()}
-    mended = {cell: codes[0] for cell, codes in alike.items() if len(codes) == 1}
-    return cells.where(~cells.isin(list(mended)), cells.map(mended))
-
-
-def _without_zeros(cells: "pd.Series[Any]") -> Any:
-    """Where the model takes numbers, 09 is nine and not a code."""
-    from ..tables.layout import MISSING
-
-    if cells.dtype.kind != "O":
-        return cells
-    filled = cells.mask(cells.str.lower().isin(MISSING))
-    plain = filled.str.fullmatch(r"-?[0-9]+(\.([0-9]{1,2}|[0-9]{4,}))?", na=True)  # 1.234 may group
-    return filled.astype(float) if plain.all() else cells
-
-
-def _warn_of_new(cells: "pd.Series[Any]", known: "NDArray[Any]") -> None:
-    """A new category is scored as no known one, but may be a known one misspelt."""
-    from .._base import checks
-
-    new = cells[~cells.astype(str).isin(list(map(str, known)))]
-    # Among many categories, such as streets, a few new ones are to be expected.
-    if len(new) > (0 if len(known) <= _FEW_CATEGORIES else len(cells) / 2):
-        checks.warn(
-            f"in {len(new):,} of the rows, column {cells.name!r} has a category that the model "
-            f"never met: {checks.listed(new.unique().tolist(), 3)}"
-        )
-
-
-def _inputs(model: Any, frame: "pd.DataFrame") -> Any:
-    """The frame as the model's first step wants it."""
-    from ..preparation.base import TableTransformer
-
-    first, names = _steps(model)[0], _input_names(model)
-    if not names:
-        return frame.to_numpy()
-    frame = frame.rename(columns=_present(frame, names))
-    # A transformer finds its own columns, and can do without those that it drops.
-    return (
-        frame if isinstance(first, TableTransformer) else frame[[_named(frame, n) for n in names]]
-    )
-
-
 def _answers(model: Any, rows: "pd.DataFrame") -> dict[str, "NDArray[Any]"]:
     predictions = model.predict(rows)
     if predictions.ndim == 2:
@@ -225,30 +160,3 @@ def _answers(model: Any, rows: "pd.DataFrame") -> dict[str, "NDArray[Any]"]:
     elif hasattr(model, "decision_function") and len(model.classes_) == 2:
         answers[f"score_{model.classes_[1]}"] = model.decision_function(rows)
     return answers
-
-
-def _all_named(frame: "pd.DataFrame", typed: list[str] | None) -> list[str]:
-    """A value that is no column's name may list several, between commas."""
-    parts = (
-        part for name in typed or () for part in ([name] if name in frame else name.split(","))
-    )
-    return [_named(frame, part) for part in parts]
-
-
-def _named(frame: "pd.DataFrame", typed: str) -> str:
-    from .._base.checks import listed
-
-    for name in _present(frame, [typed]):
-        return name
-    raise ValueError(f"the table has no column {typed!r}, only {listed(list(frame.columns), 30)}")
-
-
-def _present(frame: "pd.DataFrame", names: list[str]) -> dict[str, str]:
-    """From the frame's columns to these names, which may differ in case if nothing else fits."""
-    folded: dict[str, list[str]] = {}
-    for column in frame.columns.difference(names):
-        folded.setdefault(column.casefold(), []).append(column)
-    alike = {
-        name: [name] if name in frame else folded.get(name.strip().casefold(), []) for name in names
-    }
-    return {columns[0]: name for name, columns in alike.items() if len(columns) == 1}
