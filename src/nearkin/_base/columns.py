@@ -14,7 +14,7 @@ from .._kernels.protocol import Reals
 from . import checks
 from .arrays import as_array, factorize
 from .caching import cached_property
-from .dense import as_narwhals, as_one_block, by_row, column_names, largest_magnitude
+from .dense import as_narwhals, as_one_block, by_row, column_names, is_plain, largest_magnitude
 from .runtime import job_for_cells
 from .storage import Arrays
 
@@ -189,10 +189,6 @@ def _as_fitted(column: _Column, fitted: NDArray[Any] | None, name: str) -> NDArr
 
 
 # The matrix
-
-
-def is_plain(table: Any) -> bool:
-    return isinstance(table, np.ndarray) and table.dtype.kind in "biuf"
 
 
 def _as_one_block(table: Any) -> NDArray[Any] | None:

@@ -60,10 +60,14 @@ def as_table(X: Any, name: str = "X") -> Any:
     return X
 
 
+def is_plain(table: Any) -> bool:
+    return isinstance(table, np.ndarray) and table.dtype.kind in "biuf"
+
+
 def holds_only_numbers(table: Any) -> bool:
     """By the types of its columns. One of objects may hold numbers too."""
     if isinstance(table, np.ndarray):
-        return table.dtype.kind in "biuf"
+        return is_plain(table)
     if hasattr(table, "iloc"):
         return all(dtype.kind in "biuf" for dtype in set(table.dtypes.tolist()))
     return all(dtype.is_numeric() for dtype in as_narwhals(table).schema.values())

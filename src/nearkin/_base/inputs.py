@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from .._kernels.protocol import Reals
 from . import checks
 from .caching import cached_property
-from .columns import UNSEEN, Columns, is_plain
-from .dense import as_matrix, holds_only_numbers, largest_magnitude
+from .columns import UNSEEN, Columns
+from .dense import as_matrix, holds_only_numbers, is_plain, largest_magnitude
 from .estimator import Estimator
 from .storage import Arrays
 
