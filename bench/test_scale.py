@@ -58,7 +58,7 @@ def test_beside_similaripy(shape):
     for ours in (measured("item", shape, False, 1), measured("item", shape, True)):
         assert ours["peak MB"] < 4000
         assert ours["read"] < peer
-        assert ours["fit"] < peer / (5 if shape == "movies-100m" else 1)
+        assert ours["fit"] < peer / (5 if shape == "movies-100m" else 2)
 
 
 @pytest.mark.parametrize(("shape", "users"), [("movies-20m", 138_493), ("shop-10m", 1_000_000)])
