@@ -1,10 +1,12 @@
 """Back-propagation, a batch at a time. The products, and so the threads, are BLAS's."""
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
+from ..blas import one_blas_thread
 from ..network_protocol import (
     NUMBERS,
     PROBABILITIES,
@@ -26,9 +28,13 @@ def network_outputs(network: Network, rows: Reals, job: Job) -> Reals:
     network, rows = _frozen(network), read_only(rows)
     # Whole passes, since BLAS's rounding follows the shape of a product.
     results = np.empty((len(rows), network.widths[-1]), rows.dtype)
-    in_blocks(
-        len(rows), job, lambda a, b: _fill_outputs(network, rows[a:b], results[a:b]), _MOST_ROWS
-    )
+
+    def fill(begin: int, end: int) -> None:
+        _fill_outputs(network, rows[begin:end], results[begin:end])
+
+    # Several passes are shared among our threads, which BLAS's would only crowd.
+    with one_blas_thread() if len(rows) > _MOST_ROWS else nullcontext():
+        in_blocks(len(rows), job, fill, _MOST_ROWS)
     return results
 
 
