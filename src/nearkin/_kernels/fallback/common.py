@@ -117,7 +117,9 @@ def sum_over_parts(size: int, cost: float, job: Job, work: Callable[[slice], Dou
 
     The parts do not depend on the threads and are added in order, so threads change no bit.
     """
-    few = 1 if cost < 3e6 else min(8, 2 + cost // 2e7 * 2)  # each round of parts wakes the threads
+    if cost < 3e6:
+        return work(slice(0, size))
+    few = min(8, 2 + cost // 2e7 * 2)  # each round of parts wakes the threads
     count = int(min(size, max(few, cost // 2e8)))
     parts = [slice(size * n // count, size * (n + 1) // count) for n in range(count)]
     total = None

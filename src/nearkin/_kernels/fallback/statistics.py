@@ -54,6 +54,7 @@ def cross_products(
     height, step = len(origin) + 1, max(512, (1 << 16) // len(origin))
     series, square = series.reshape(len(series), len(rows)), 0 if weights is None else height
     by_column = not rows.flags.c_contiguous
+    rows, origin = read_only(rows), read_only(origin)
 
     def of_part(part: slice) -> Doubles:
         sums = np.zeros((height, square + len(series)))
@@ -65,9 +66,9 @@ def cross_products(
                 centred = room[: part.stop - begin]
                 if by_column:
                     np.subtract(rows[block], origin, out=centred[:, :-1])
+                    centred[:, -1] = 1
                 else:  # NumPy would make a short loop of each row
-                    _centre(read_only(rows[block]), read_only(origin), centred)
-                centred[:, -1] = 1
+                    _centre(rows[block], origin, centred)
                 if len(series):
                     sums[:, square:] += (series[:, block] @ centred).T
                 if weights is not None:
@@ -84,6 +85,7 @@ def _centre(rows: Reals, origin: Doubles, centred: Reals) -> None:
     for row in range(len(rows)):
         for column in range(len(origin)):
             centred[row, column] = rows[row, column] - origin[column]
+        centred[row, len(origin)] = 1
 
 
 def project(rows: Reals, origin: Doubles, coefficients: Doubles, job: Job) -> Doubles:
