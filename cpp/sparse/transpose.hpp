@@ -25,20 +25,32 @@ Csr<T> transpose(const CsrView<T>& matrix, const Source& source, Job& job) {
     return static_cast<Index>(std::lower_bound(matrix.starts, matrix.starts + matrix.rows, entry) -
                               matrix.starts);
   };
+  const auto start_of = [&](Offset row) {
+    const Index from = row < matrix.rows ? source(static_cast<Index>(row)) : -1;
+    return matrix.starts[std::max(from, 0)];
+  };
+  // Calls visit(row, entry, an entry soon to come). Sources may lie anywhere, so are fetched ahead.
   const auto for_each_entry = [&](Offset part, const auto& visit) {
+    const Offset last = matrix.entries() - 1;
     for (Index row = first_row(part), end = first_row(part + 1); row < end; ++row) {
       if (row % 1024 == 0) job.checkpoint();
       const Index from = source(row);
       if (from < 0) continue;
-      for (Offset e = matrix.starts[from], stop = matrix.starts[from + 1]; e < stop; ++e)
-        visit(row, e);
+      const Offset later = start_of(Offset{row} + 8), stop = matrix.starts[from + 1];
+      for (Offset e = later; e < later + 24; e += 8) {
+        __builtin_prefetch(matrix.indices + std::min(e, last + 1));
+        __builtin_prefetch(matrix.values + std::min(e, last + 1));
+      }
+      const Offset gap = start_of(Offset{row} + 1) - stop;
+      for (Offset e = matrix.starts[from]; e < stop; ++e)
+        visit(row, e, std::min(e + 16 + (e + 16 < stop ? 0 : gap), last));
     }
   };
 
   std::vector<Buffer<Offset>> cursors(parts);
   job.for_blocks(parts, 1, [&](Offset part, Offset) {
     Offset* counts = (cursors[part] = Buffer<Offset>(matrix.columns, 0)).data();
-    for_each_entry(part, [&](Index, Offset e) { ++counts[matrix.indices[e]]; });
+    for_each_entry(part, [&](Index, Offset e, Offset) { ++counts[matrix.indices[e]]; });
   });
 
   Csr<T> result;
@@ -57,9 +69,8 @@ Csr<T> transpose(const CsrView<T>& matrix, const Source& source, Job& job) {
     Offset* cursor = cursors[part].data();
     Index* indices = result.indices.data();
     T* values = result.values.data();
-    const Offset last = matrix.entries() - 1;
-    for_each_entry(part, [&](Index row, Offset e) {
-      const Offset coming = cursor[matrix.indices[std::min(e + 16, last)]];
+    for_each_entry(part, [&](Index row, Offset e, Offset soon) {
+      const Offset coming = cursor[matrix.indices[soon]];
       __builtin_prefetch(indices + coming, 1);
       __builtin_prefetch(values + coming, 1);
       const Offset place = cursor[matrix.indices[e]]++;
