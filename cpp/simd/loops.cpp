@@ -24,13 +24,14 @@ namespace {
 template <class T, Sums sums>
 constexpr SimilarityLoops<T> similarity_loops() {
   using Real = RealSums<T, sums>;
-  SimilarityLoops<T> loops{{pass_panel<Real>, Real::lanes, sizeof(Real)},
-                           {},
-                           scatter_row<T, sums>,
-                           harvest_cells<T, sums>,
-                           kCellSize<sums>};
+  using Cells = RealCells<T, sums>;
+  SimilarityLoops<T> loops{};
+  loops.real_panel = {pass_panel<Real>, Real::lanes, sizeof(Real)};
+  loops.real_scatter = {scatter_row<Cells>, harvest_cells<Cells, T>, Cells::size};
   if constexpr (sums != kSquares) {
     loops.byte_panel = {pass_byte_panel<T, sums>, kByteLanes, sizeof(ByteSums<T, sums, 1>)};
+    using Words = WordCells<T, sums>;
+    loops.byte_scatter = {scatter_row<Words>, harvest_cells<Words, T>, Words::size};
   }
   return loops;
 }

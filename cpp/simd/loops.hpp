@@ -22,14 +22,20 @@ struct PanelLoop {
   int partial_bytes;  // of one row's unfinished sums
 };
 
+template <class T, class Value>
+struct ScatterLoop {
+  Offset (*scatter_row)(const Scatter<T, Value>&, Offset begin, Offset end);
+  Offset (*harvest_cells)(const Scatter<T, Value>&, const Index* touched, Offset count, Index self,
+                          T own_squares, T floor, T* scores, Index* indices);
+  int cell_size;  // in parts
+};
+
 template <class T>
 struct SimilarityLoops {
   PanelLoop<T, T> real_panel;
-  PanelLoop<T, std::uint8_t> byte_panel;  // not for kSquares
-  Offset (*scatter_row)(const Scatter<T>&, Offset begin, Offset end);
-  Offset (*harvest_cells)(const Scatter<T>&, const Index* touched, Offset count, Index self,
-                          T own_squares, T floor, T* scores, Index* indices);
-  int cell_size;
+  ScatterLoop<T, T> real_scatter;
+  PanelLoop<T, std::uint8_t> byte_panel;  // these two not for kSquares
+  ScatterLoop<T, std::uint8_t> byte_scatter;
 };
 
 template <class T>

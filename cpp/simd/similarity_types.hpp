@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "core/types.hpp"
 
@@ -68,25 +69,29 @@ struct PanelPass {
 };
 
 // Compares one row with every row that shares a column with it, by way of the transposed matrix.
-// Each other row has a cell of kCellSize values; the cells are zero between rows, but for the
-// other row's sum of squares, which rides along to save a cache miss.
+// Each other row has a cell; the cells are zero between rows, but for the other row's sum of
+// squares, which rides along to save a cache miss.
 enum CellField : int { kProduct, kOtherSquares, kCount, kOwnSquares };
 
-template <Sums sums>
-inline constexpr int kCellSize = sums == kProducts ? 2 : 4;
+// A cell of real values has one for each field. One of levels is a word that packs the first three.
+template <class Value>
+using CellPart = std::conditional_t<sizeof(Value) == 1, std::uint64_t, Value>;
+inline constexpr int kFieldBits = 21;
+inline constexpr std::uint64_t kFullField = (1 << kFieldBits) - 1;
 
 inline constexpr int kMostCells = 512;  // that one call harvests
 
-template <class T>
+template <class T, class Value>
 struct Scatter {
   const Offset* column_starts;
   const Index* column_rows;
-  const T* column_values;
+  const Value* column_values;
   const Index* indices;
-  const T* values;
+  const Value* values;
   Offset entries;  // in `indices`, to bound prefetching
-  T* cells;
+  CellPart<Value>* cells;
   Index* touched;  // out: each row whose cell is in use
+  T product_unit;  // for levels: the worth of a product of two
   Formula<T> formula;
 };
 

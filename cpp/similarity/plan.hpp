@@ -61,6 +61,9 @@ Plan make_plan(const CsrView<T>& rows, const Costs& costs) {
     Offset added = 0, pairs = 0;
     for (Index rank = begin; rank < end; ++rank) {
       const Index row = plan.order[rank];
+      if (rank >= costs.lanes) {
+        __builtin_prefetch(rows.indices + rows.starts[plan.order[rank - costs.lanes]]);
+      }
       added += rows.length(row);
       for (Offset e = rows.starts[row]; e < rows.starts[row + 1]; ++e) {
         pairs += 2 * Offset{tail_in_column[rows.indices[e]]++} + 1;

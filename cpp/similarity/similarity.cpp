@@ -39,36 +39,52 @@ class Search {
   }
 
   Csr<T> run() {
-    std::optional<Levels<T>> levels;
-    if (sums_ != simd::kSquares) levels = as_levels(rows_, survey_, loops_, job_);
+    if (sums_ != simd::kSquares) levels_ = as_levels(rows_, survey_, loops_, job_);
     // A byte panel's totals are 32 bits wide.
-    if (levels && Offset{rows_.columns} * levels->highest * levels->highest > INT32_MAX)
-      levels.reset();
+    if (levels_ && Offset{rows_.columns} * levels_->highest * levels_->highest > INT32_MAX)
+      levels_.reset();
     const simd::SimilarityLoops<T>& loops = loops_.similarity[sums_];
-    plan_ = make_plan(rows_, levels ? costs(loops.byte_panel) : costs(loops.real_panel));
+    plan_ = make_plan(rows_, levels_ ? costs(loops.byte_panel) : costs(loops.real_panel));
     in_tail_.assign(rows_.rows, true);
     for (Index rank = 0; rank < plan_.head; ++rank) in_tail_[plan_.order[rank]] = false;
 
-    const Csr<T> tail = transpose(rows_, [&](Index row) { return in_tail_[row] ? row : -1; }, job_);
-    NeighbourLists<T> lists(
-        rows_.rows, rows_.rows, k_, [&](Index row) { return room_for(row, tail.view()); }, loops_);
-    if (levels) {
-      simd::PanelPass<T, std::uint8_t> pass{};
-      pass.values = levels->of_entry.data();
-      pass.highest_level = levels->highest;
-      pass.product_unit = levels->step * levels->step;
-      search_head(pass, loops.byte_panel, lists);
-      levels.reset();
-    } else {
-      simd::PanelPass<T, T> pass{};
-      pass.values = rows_.values;
-      search_head(pass, loops.real_panel, lists);
-    }
-    search_tail(tail.view(), lists);
-    return std::move(lists).close(job_);
+    if (!levels_ || !tail_fits_words()) return search(rows_, loops.real_scatter);
+    const CsrView<std::uint8_t> bytes{rows_.starts, rows_.indices, levels_->of_entry.data(),
+                                      rows_.rows, rows_.columns};
+    return search(bytes, loops.byte_scatter);
   }
 
  private:
+  T product_unit() const { return levels_ ? levels_->step * levels_->step : 1; }
+
+  // No sum of a pair exceeds the length of its longer row times the highest product.
+  bool tail_fits_words() const {
+    if (plan_.head == std::ssize(plan_.order)) return true;
+    const Offset longest = rows_.length(plan_.order[plan_.head]);
+    return longest * levels_->highest * levels_->highest <= Offset{simd::kFullField};
+  }
+
+  // `rows` has the values as the tail's loop takes them.
+  template <class Value>
+  Csr<T> search(const CsrView<Value>& rows, const simd::ScatterLoop<T, Value>& scatter) {
+    const auto tail = transpose(rows, [&](Index row) { return in_tail_[row] ? row : -1; }, job_);
+    NeighbourLists<T> lists(
+        rows.rows, rows.rows, k_, [&](Index row) { return room_for(row, tail.view()); }, loops_);
+    if (levels_) {
+      simd::PanelPass<T, std::uint8_t> pass{};
+      pass.values = levels_->of_entry.data();
+      pass.highest_level = levels_->highest;
+      pass.product_unit = product_unit();
+      search_head(pass, loops_.similarity[sums_].byte_panel, lists);
+    } else {
+      simd::PanelPass<T, T> pass{};
+      pass.values = rows_.values;
+      search_head(pass, loops_.similarity[sums_].real_panel, lists);
+    }
+    search_tail(rows, tail.view(), scatter, lists);
+    return std::move(lists).close(job_);
+  }
+
   template <class Value>
   Costs costs(const simd::PanelLoop<T, Value>& loop) const {
     const bool bytes = sizeof(Value) == 1;
@@ -92,12 +108,14 @@ class Search {
 
   double share_of_work(double cost) const { return cost / (plan_.head_cost + plan_.tail_cost + 1); }
 
-  // Panels add to a list many times, so it gets slack that makes cutting it back to k rare.
-  // A short row's list needs no more room than it has rows to meet.
-  Offset room_for(Index row, const CsrView<T>& tail) const {
+  // Each of the head's rows may add to a list, so it gets slack that makes cutting it back to k
+  // rare. A short row's list needs no more room than it has rows to meet.
+  template <class Value>
+  Offset room_for(Index row, const CsrView<Value>& tail) const {
     const auto overlap = static_cast<Offset>(formula_.min_overlap);
     if (rows_.length(row) < overlap) return 0;
-    const Offset slack = plan_.head > 0 ? std::clamp<Offset>(k_, 32, 128) + k_ / 8 : 0;
+    const Offset slack =
+        std::min(std::clamp<Offset>(k_, 32, 128) + k_ / 8, Job::blocks(plan_.head, 8));
     const Offset most = std::min<Offset>(k_ + slack, std::ssize(plan_.order) - 1);
     if (!in_tail_[row]) return most;
     Offset met = 0, fullest = 0, room = 0;
@@ -131,11 +149,14 @@ class Search {
   }
 
   // Also settles the head's rows, which have met everyone by now.
-  void search_tail(const CsrView<T>& tail, NeighbourLists<T>& lists) {
+  template <class Value>
+  void search_tail(const CsrView<Value>& rows, const CsrView<Value>& tail,
+                   const simd::ScatterLoop<T, Value>& loop, NeighbourLists<T>& lists) {
     const Offset block = std::min<Offset>(256, rows_holding(1 << 13, rows_));
     const Offset blocks = Job::blocks(rows_.rows, block);
     job_.share(blocks, [&](Job::Tasks& tasks) {
-      Scatterer<T> scatterer(rows_, tail, survey_.squares.data(), sums_, formula_, loops_);
+      Scatterer<T, Value> scatterer(rows, tail, survey_.squares.data(), sums_, formula_, loop,
+                                    product_unit());
       TopK<T> best = lists.new_collector(simd::kMostCells);
       for (Offset task; tasks.next(task);) {
         const auto end = static_cast<Index>(std::min<Offset>((task + 1) * block, rows_.rows));
@@ -156,6 +177,7 @@ class Search {
   const Survey<T> survey_;
   simd::Formula<T> formula_;
   simd::Sums sums_;
+  std::optional<Levels<T>> levels_;
   Plan plan_;
   std::vector<bool> in_tail_;
 };
@@ -186,8 +208,8 @@ Csr<T> top_similarities_to(const CsrView<T>& queries, const Index* selves,
   };
   NeighbourLists<T> lists(queries.rows, columns.columns, options.k, room_for, loops);
   job.share(queries.rows, [&](Job::Tasks& tasks) {
-    Scatterer<T> scatterer(queries, columns, squares, sums, formula<T>(options, options.jaccard),
-                           loops);
+    Scatterer<T, T> scatterer(queries, columns, squares, sums, formula<T>(options, options.jaccard),
+                              loops.similarity[sums].real_scatter);
     TopK<T> best = lists.new_collector(simd::kMostCells);
     for (Offset task; tasks.next(task);) {
       const auto query = static_cast<Index>(task);

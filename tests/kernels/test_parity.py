@@ -72,6 +72,16 @@ def test_long_rows_of_the_highest_rating_overflow_no_sum(level):
 
 
 @each_dtype
+@pytest.mark.parametrize("length", [2**21 // 15**2, 2**21 // 15**2 + 1, 20_000])
+def test_long_rows_of_a_wide_matrix_overflow_no_sum(length, dtype):
+    X = np.full((3, 20 * length), np.nan, dtype)  # so wide that no panel pays
+    X[:2, :length] = X[2, length // 3 : length // 3 + length] = 7.5
+    X[1, 0] = 0.5
+    found = nk.pairwise_similarity(sparse(X), shrinkage=100)
+    assert_top(dense(found), reference.similarity(X, shrinkage=100), 3, TOLERANCE[dtype])
+
+
+@each_dtype
 @pytest.mark.parametrize("values", ["ones", "stars", "signed"])
 @pytest.mark.parametrize("options", [{}, {"shrinkage": 3}, {"norms": "co-rated"}], ids=str)
 def test_equal_rows_tie_and_the_lower_index_wins(options, values, dtype):
