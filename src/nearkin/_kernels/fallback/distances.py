@@ -63,7 +63,7 @@ def pairwise_distances(
         if not squared:
             np.sqrt(out[begin:end], out=out[begin:end])
 
-    in_blocks(len(rows), job, fill, 64 if by_squares else 16)
+    in_blocks(len(rows), job, fill, max(64, 2**19 // (others.size + 1)) if by_squares else 16)
     return out
 
 
@@ -190,14 +190,21 @@ def _fill_squares(rows: Reals, others: Reals, few: bool, out: Reals) -> None:
     for top in range(0, len(rows), _STRIP):
         for left in range(0, len(others), _STRIP):
             some, these = rows[top : top + _STRIP], others[left : left + _STRIP]
+            if not few and 4 * len(these) < len(some):  # too few of them to fill a vector
+                _squares_across(these, some, strip, tile)
+                for other in range(len(these)):
+                    target = out[top:, left + other]
+                    for row in range(len(some)):
+                        target[row] = tile[other, row]
+                continue
             if few:
                 _squares_along(some, these, tile)
             else:
                 _squares_across(some, these, strip, tile)
             for row in range(len(some)):
-                target = out[top + row, left:]
+                line = out[top + row, left:]
                 for other in range(len(these)):
-                    target[other] = tile[row, other]
+                    line[other] = tile[row, other]
 
 
 def assign_to_centres(
