@@ -257,6 +257,24 @@ def test_one_column_of_answers_shows_no_header(tmp_path):
     assert Ratings.read(tmp_path / "log", user=0, item=1, binary=True).matrix.nnz == 3
 
 
+@pytest.mark.parametrize("cells", ["{},{},3.0", "u{},i{},3", "u{},i{}"])
+def test_numbered_columns_above_other_cells_are_a_header(tmp_path, cells):
+    header = "0,1,2" if cells.count(",") == 2 else "0,1"
+    (tmp_path / "log").write_text("\n".join([header, *(cells.format(n, n + 1) for n in range(6))]))
+    ratings = Ratings.read(tmp_path / "log")
+    np.testing.assert_array_equal(
+        ratings.matrix.toarray(), np.eye(6) * (1 if ratings.binary else 3)
+    )
+
+
+def test_numbered_columns_above_whole_numbers_are_in_doubt(tmp_path):
+    (tmp_path / "log").write_text("0,1,2\n5,7,3\n6,7,4\n")
+    with pytest.raises(ValueError, match="0,1,2, may number the columns or be data"):
+        Ratings.read(tmp_path / "log")
+    assert Ratings.read(tmp_path / "log", header=True).matrix.data.tolist() == [3, 4]
+    assert Ratings.read(tmp_path / "log", header=False).matrix.data.tolist() == [2, 3, 4]
+
+
 def test_the_numbers_that_pandas_gives_columns_are_a_header(tmp_path):
     (tmp_path / "log").write_text(",0,1,2\n0,5,7,3\n1,6,7,4\n")
     with pytest.raises(ValueError, match="name the user column"):

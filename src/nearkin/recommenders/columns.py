@@ -105,7 +105,8 @@ def find_roles(table: Table, request: Request, binary: bool) -> Roles:
     if len(table.names) < 2:
         raise _question(table, "a user column and an item column are needed")
 
-    fill_in = _by_name if any(table.names) else _by_position
+    is_numbered = table.names == list(map(str, range(len(table.names))))  # as pandas leaves them
+    fill_in = _by_name if any(table.names) and not is_numbered else _by_position
     times = fill_in(table, found, binary)
     return Roles(found["user"], found["item"], None if binary else found.get("rating"), times)
 

@@ -88,7 +88,8 @@ def find_layout(rows: Sequence[list[str]], is_name: NameTest | None, header: boo
     if header is False:
         top = None
     else:
-        top = _find_header(rows, is_name) if is_name else _find_any_header(rows, bool(header))
+        certain = bool(header)
+        top = _find_header(rows, is_name, certain) if is_name else _find_any_header(rows, certain)
     if top is None:
         untitled = (index for index, row in enumerate(rows) if not _is_title(row))
         top = next(untitled, 0) if _width(rows) > 1 or is_name else 0
@@ -124,7 +125,7 @@ def _is_title(row: list[str]) -> bool:
     return lone_text or row[0].startswith("# ")
 
 
-def _find_header(rows: Sequence[list[str]], is_name: NameTest) -> int | None:
+def _find_header(rows: Sequence[list[str]], is_name: NameTest, certain: bool) -> int | None:
     width = _width(rows)
 
     def heads_values(index: int) -> bool:
@@ -145,6 +146,14 @@ def _find_header(rows: Sequence[list[str]], is_name: NameTest) -> int | None:
 
     if rows[0] == ["", *map(str, range(width - 1))] and width > 2:  # as pandas names columns
         return 0
+    if rows[0] == list(map(str, range(width))) and len(rows) > 1:  # and so without its index
+        if any(_stands_out(name, cells) for name, cells in _columns(rows[0], rows[1:])):
+            return 0
+        if width > 2 and not certain:
+            raise ValueError(
+                f"the first row, {','.join(rows[0])}, may number the columns or be data: read the "
+                "file with header=True or False (--header or --no-header)"
+            )
     candidates = []
     fullest = 0
     for index, row in enumerate(rows[:_MOST_TITLES]):
