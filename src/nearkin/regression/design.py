@@ -43,8 +43,8 @@ class Design:
         return _square(sums, self.used), sums[self.used, -1]
 
     def products(self, series: Doubles) -> Doubles:
-        sums = kernels().cross_products(self.rows, self.origin, None, series[None], False, self.job)
-        return sums[:, 0].take(self.used)
+        sums = kernels().column_sums(self.rows, self.origin, series, self.job)[0]
+        return np.append(sums, series.sum()).take(self.used)
 
     def covariance(self, factor: Doubles, meat: Doubles | None = None) -> Doubles:
         """Of the coefficients, from the upper Cholesky factor of the parameters' information."""

@@ -10,7 +10,10 @@ from .common import kernel, read_only, sum_over_parts, summing_kernel
 
 
 def column_sums(rows: Reals, origin: Doubles, weights: Doubles, job: Job) -> Doubles:
-    return _column_sums(read_only(rows), read_only(origin), read_only(weights))
+    rows, origin, weights = read_only(rows), read_only(origin), read_only(weights)
+    return sum_over_parts(
+        len(rows), 4 * rows.size, job, lambda part: _column_sums(rows[part], origin, weights[part])
+    )
 
 
 @kernel
