@@ -52,7 +52,7 @@ class Recommendations:
     @property
     def ranks(self) -> NDArray[np.int64]:
         ranks = np.arange(1, self._places.shape[-1] + 1)
-        return self._flat(np.broadcast_to(ranks, self._places.shape).copy())
+        return ranks if self._found is None else self._flat(np.tile(ranks, (len(self._found), 1)))
 
     @property
     def items(self) -> NDArray[Any]:
@@ -102,8 +102,12 @@ class Recommendations:
         if users.dtype == object and len(users) and not isinstance(users[0], str):
             integers = np.array(users.tolist())
             users = integers if integers.dtype.kind in "iu" else users
-        counts = len(self._places) if self._found is None else self._found.sum(axis=1)
+        is_full = self._found is None or self._found.all()
+        counts = self._places.shape[-1] if is_full else np.count_nonzero(self._found, axis=1)
         return users, np.repeat(np.arange(len(users)), counts)
 
     def _flat(self, column: NDArray[Any]) -> NDArray[Any]:
-        return column if self._found is None else column[self._found]
+        if self._found is None:
+            return column
+        # Lists are mostly full, and a copy is several times faster than a choice.
+        return column.flatten() if self._found.all() else column[self._found]
