@@ -102,8 +102,8 @@ class Recommendations:
         if users.dtype == object and len(users) and not isinstance(users[0], str):
             integers = np.array(users.tolist())
             users = integers if integers.dtype.kind in "iu" else users
-        is_full = self._found is None or self._found.all()
-        counts = self._places.shape[-1] if is_full else np.count_nonzero(self._found, axis=1)
+        found = self._found
+        counts = self._places.shape[-1] if found is None or found.all() else found.sum(axis=1)
         return users, np.repeat(np.arange(len(users)), counts)
 
     def _flat(self, column: NDArray[Any]) -> NDArray[Any]:
