@@ -193,3 +193,13 @@ def test_default_accuracy_on_online_retail(real_data):
     assert ndcg(nk.ItemKNN().fit(train), test) == pytest.approx(0.247, abs=0.001)
     assert ndcg(nk.UserKNN().fit(train), test) > 0.16
     assert ndcg(nk.EASE().fit(train), test) == pytest.approx(0.278, abs=0.001)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_pearson_of_zero_on_paper_is_no_evidence(dtype):
+    # The shared deviations are (-2, 1, -5, -2) / 3 and (7, -1, -1, -5) / 4, whose products cancel.
+    ratings = nk.Ratings(np.array([[4, 2, 3, 1, 2, 4], [np.nan, 5, 3, 3, 2, np.nan]], dtype))
+    model = nk.UserKNN(None, "pearson", shrinkage=0, baseline="mean", damping=0).fit(ratings)
+    assert model.similarity_[1, 0] == 0
+    assert model.predict(1, 0) == pytest.approx(3.25)
+    assert model.recommend(1).popular.all()

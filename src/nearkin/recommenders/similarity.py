@@ -100,7 +100,15 @@ class Measure:
                 f"there is no room for {rule.k:,} neighbours of {rows.height:,} rows: "
                 "give a smaller k"
             ) from None
-        return nearest._replace(values=nearest.values.astype(dtype, copy=False))
+        return self.finished(nearest, dtype)
+
+    def finished(self, found: Rows, dtype: np.dtype[Any]) -> Rows:
+        """A kernel's result in the ratings' type."""
+        values = found.values.astype(dtype, copy=False)
+        if self.metric == "pearson":  # the rounding of the means must not pass for a likeness
+            noise = max(4 * np.finfo(dtype).eps, 1e-13)
+            values[(values > -noise) & (values < noise)] = 0
+        return found._replace(values=values)
 
     def rule(self, candidates: int) -> SimilarityRule:
         co_rated = self.norms == "co-rated" or (self.norms is None and self.metric == "pearson")
@@ -142,7 +150,7 @@ class RowSearch:
         nearest = kernels().top_similarities_to(
             prepared, selves, self._columns, self._squares, rule, job
         )
-        return nearest._replace(values=nearest.values.astype(queries.values.dtype))
+        return self._measure.finished(nearest, queries.values.dtype)
 
 
 def _surely_fits(rows: Rows, rule: SimilarityRule) -> bool:

@@ -69,7 +69,7 @@ def _updated_lists(
             return None
         rule = measure.rule(size)._replace(k=min(k or size, size))
         found = kernels().top_similarities_to(queries, owners, columns, squares, rule, job)
-        return found._replace(values=found.values.astype(lists.values.dtype, copy=False))
+        return measure.finished(found, lists.values.dtype)
 
     if (pairs := nearest(changed, None)) is None:
         return None
