@@ -224,3 +224,11 @@ def test_two_columns_of_flags_may_be_lists():
 def test_whole_numbers_of_any_size_are_items(item):
     found = counts_of(nk.frequent_itemsets([[item, -1], [item]], 0.9))
     assert found == {frozenset([int(item)]): 2}
+
+
+def test_tables_that_only_look_like_baskets_are_refused():
+    log = pd.DataFrame({"order": [1, 1, 1, 2, 2, 3], "item": list("aabacb")})
+    with pytest.raises(ValueError, match="column 'a' must hold only 0 and 1"):
+        nk.frequent_itemsets(pd.crosstab(log.order, log.item))
+    with pytest.raises(TypeError, match="records"):
+        nk.frequent_itemsets(log.to_dict("records"))

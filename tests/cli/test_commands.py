@@ -87,7 +87,7 @@ def test_ids_are_verbatim_but_formulas_are_escaped(run, tmp_path):
         (["recommend", FILMS, "--save", "same", "-o", "same"], "two files"),
         (["evaluate", FILMS, "--last", "1"], "no times"),
         (["evaluate", FILMS, "--date", "2024-01-01", "--seed", "0"], "choose one split"),
-        (["evaluate", FILMS, "--test-size", "0"], "between 0 and 1"),
+        (["evaluate", FILMS, "--test-size", "0"], "--test-size. Must be > 0"),
         (["evaluate", FILMS, "-k", "0"], "at least 1"),
     ],
 )

@@ -273,6 +273,9 @@ def test_numbered_columns_above_whole_numbers_are_in_doubt(tmp_path):
         Ratings.read(tmp_path / "log")
     assert Ratings.read(tmp_path / "log", header=True).matrix.data.tolist() == [3, 4]
     assert Ratings.read(tmp_path / "log", header=False).matrix.data.tolist() == [2, 3, 4]
+    (tmp_path / "log").write_text("0,1\n5,7\n6,7\n")
+    with pytest.raises(ValueError, match="0,1, may number the columns or be data"):
+        Ratings.read(tmp_path / "log")
 
 
 def test_the_numbers_that_pandas_gives_columns_are_a_header(tmp_path):

@@ -80,6 +80,8 @@ def _listed(baskets: Any) -> Contents:
     for kind in set(map(type, lists)):
         if issubclass(kind, str | bytes) or not hasattr(kind, "__len__"):
             raise TypeError(f"each basket must be a list or set of items, not {kind.__name__}")
+    if len(lists) > 1 and all(isinstance(b, dict) and b.keys() == lists[0].keys() for b in lists):
+        raise TypeError("these baskets are records with the same keys: make a frame of them")
     sizes = np.fromiter(map(len, lists), np.intp, len(lists))
     items = np.fromiter(chain.from_iterable(lists), object, sizes.sum())
     if pd.api.types.infer_dtype(items, skipna=False) == "integer":
@@ -144,8 +146,10 @@ def _as_wide(table: Table, places: list[int | None], is_given: bool) -> Contents
     if named is not None and not is_given and _look_like_flags(table, named):
         named = None  # an item may be called "ticket"
     ids, first = named or 0, table.sample(0)
+    # A crosstab has its ids in the index, and a few counts may all differ.
+    is_crosstab = "0" in first and getattr(getattr(table, "index", None), "name", None) is not None
     has_ids = named is not None or (
-        len(set(first)) == len(first) and not _look_like_flags(table, 0)
+        len(set(first)) == len(first) and not (is_crosstab or _look_like_flags(table, 0))
     )
     columns = [column for column in range(width) if column != ids or not has_ids]
     flagged = [_look_like_flags(table, column) for column in columns[:50]]

@@ -72,7 +72,7 @@ def rules(
 def _read_lists(file: Path, reading: FileOptions) -> list[list[str]]:
     from ..tables.files import open_text
 
-    with open_text(file, reading.encoding) as text:
+    with open_text(file, reading.encoding, "text, which --lists needs") as text:
         lines = text.readlines()[bool(reading.header) :]
     whole = "".join(lines)
     separator = max(",;\t", key=whole.count)

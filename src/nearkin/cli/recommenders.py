@@ -146,7 +146,7 @@ def evaluate(
     *,
     last: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
     date: str | None = None,
-    test_size: float | None = None,
+    test_size: Annotated[float | None, Parameter(validator=validators.Number(gt=0, lt=1))] = None,
     seed: int | None = None,
     models: Annotated[
         list[Literal["item", "user", "ease"]] | None, Parameter(name="--model", negative="")

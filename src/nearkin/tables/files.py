@@ -73,7 +73,9 @@ def open_table(
             sheet, text, decimal = sheet_as_text(path, sheet, decimal)
         else:
             sheet = None
-            text = stack.enter_context(open_text(path, encoding))
+            text = stack.enter_context(
+                open_text(path, encoding, "delimited text, Parquet or a workbook")
+            )
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nearkin-")))
         yield DelimitedTable(
             database,
@@ -88,7 +90,7 @@ def open_table(
 
 
 @contextmanager
-def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
+def open_text(path: Path, encoding: str | None, wanted: str) -> Iterator[TextIO]:
     with path.open("rb") as start:
         gzipped = start.read(len(_GZIP)) == _GZIP
     try:
@@ -98,7 +100,7 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
                 encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
                 file.seek(0)
             if encoding is None:
-                raise ValueError(f"{path} is not delimited text, Parquet or a workbook")
+                raise ValueError(f"{path} is not {wanted}")
             try:
                 text = io.TextIOWrapper(file, encoding)
             except LookupError:

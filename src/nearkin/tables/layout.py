@@ -14,6 +14,7 @@ _QUOTED_OR_DECIMAL = re.compile(
 )
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,\s]*(e[-+]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+(,\d+)?|[^,]*")
+_DIGIT = re.compile(r"\d")
 _YEAR = re.compile(r"(19|20)\d\d")
 _MOST_TITLES = 30
 
@@ -128,28 +129,38 @@ def _is_title(row: list[str]) -> bool:
 def _find_header(rows: Sequence[list[str]], is_name: NameTest, certain: bool) -> int | None:
     width = _width(rows)
 
-    def heads_values(index: int) -> bool:
-        """Whether it has a word above a column of numbers or dates, or above two of answers."""
+    def heads_values(index: int, counts: NameTest) -> bool:
+        """Whether such a word stands above numbers, dates or codes, or two above answers."""
         below = [row for row in rows[index + 1 :] if len(row) == width]
         columns = [
             (name, cells)
             for name, *cells in zip(rows[index], *below, strict=True)
-            if name and any(cells)
+            if counts(name) and any(cells)
         ]
         answered = sum(
             name.lower() not in ANSWERS and ANSWERS.keys() >= set(map(str.lower, cells))
             for name, cells in columns
         )
         return answered > 1 or any(
-            2 * sum(map(_is_value, cells)) >= sum(map(bool, cells)) for _, cells in columns
+            2 * sum(map(_is_value, cells)) >= sum(map(bool, cells))
+            or (len(cells) > 3 and all(map(_DIGIT.search, cells)) and not _DIGIT.search(name))
+            for name, cells in columns
         )
+
+    def is_header(index: int, known: int) -> bool:
+        if _has_values(rows[index]):  # the other names may be codes
+            return bool(known) and heads_values(index, is_name)
+        return bool(known) or heads_values(index, bool)
 
     if rows[0] == ["", *map(str, range(width - 1))] and width > 2:  # as pandas names columns
         return 0
-    if rows[0] == list(map(str, range(width))) and len(rows) > 1:  # and so without its index
-        if any(_stands_out(name, cells) for name, cells in _columns(rows[0], rows[1:])):
+    if (
+        rows[0] == list(map(str, range(width))) and len(rows) > 1 < width
+    ):  # and so without its index
+        columns = _columns(rows[0], rows[1:])
+        if any(_stands_out(*each) or set(map(_shape, each[1])) == {"word"} for each in columns):
             return 0
-        if width > 2 and not certain:
+        if not certain:
             raise ValueError(
                 f"the first row, {','.join(rows[0])}, may number the columns or be data: read the "
                 "file with header=True or False (--header or --no-header)"
@@ -161,8 +172,7 @@ def _find_header(rows: Sequence[list[str]], is_name: NameTest, certain: bool) ->
         if _filled(row) <= max(fullest, 1):
             continue
         known = sum(map(is_name, row))
-        all_words = len(row) == width and not _has_values(row)
-        if known >= 2 or (all_words and (known or heads_values(index))):
+        if known >= 2 or (len(row) == width and is_header(index, known)):
             candidates.append((known, index))
         if not _is_title(row):
             fullest = _filled(row)
