@@ -160,13 +160,21 @@ def test_bad_arrays(table, error, message):
     [
         (1, None, "1", "holds text, but held numbers"),
         (1, [0], "1", "holds text, but held numbers"),
-        ("1", None, 1, "holds numbers, but held text"),
+        ("one", None, 1, "holds numbers, but held text"),
     ],
 )
 def test_a_column_keeps_its_kind(frame, before, nominal, now, message):
     columns, _ = Columns.fit(frame({"a": [before]}), nominal)
     with pytest.raises(ValueError, match=f"column 'a' of X {message}"):
         columns.encode(frame({"a": [now]}))
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+def test_rows_of_a_mixed_column_that_hold_only_numbers(dtype):
+    frame = pd.DataFrame({"rooms": pd.Series([2, "4+", 1.5, None, 3], dtype=dtype)})
+    columns, _ = Columns.fit(frame[:4])
+    assert columns.categories[0].tolist() == ["1.5", "2", "4+"]
+    np.testing.assert_array_equal(columns.encode(frame.drop(1))[:, 0], [1, 0, np.nan, -1])
 
 
 @pytest.mark.parametrize(

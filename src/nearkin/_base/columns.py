@@ -99,6 +99,7 @@ class _Column(NamedTuple):
 
     cells: NDArray[Any]
     labels: NDArray[Any] | None = None  # numbers, or str objects
+    as_text: "_Column | None" = None  # for numbers held as objects, where other rows may hold text
 
     def numbers_or_codes(self) -> NDArray[Any]:
         if self.labels is None:
@@ -172,6 +173,9 @@ def places_of(parameter: str, columns: Iterable[str | int] | None, names: list[s
 
 
 def _as_fitted(column: _Column, fitted: NDArray[Any] | None, name: str) -> NDArray[Any]:
+    text = column.as_text
+    if text is not None and fitted is not None and set(fitted) & set(np.asarray(text.labels)):
+        column = text
     labels = column.labels
     has_text = labels is not None and labels.dtype == object and len(labels) > 0
     if fitted is None:
@@ -327,7 +331,10 @@ def from_narwhals(series: Any, name: str, nominal: bool) -> _Column:
 
 def _factorized(cells: Any, name: str) -> _Column:
     codes, labels = factorize(cells, f"column {name!r} of X")
-    return _sorted(codes, labels.tolist())
+    column = _sorted(codes, distinct := labels.tolist())
+    if all(map(_is_number, distinct)) and np.asarray(labels).dtype == object:
+        return column._replace(as_text=_sorted(codes, list(map(str, distinct))))
+    return column
 
 
 def _sorted(codes: NDArray[Any], distinct: list[Any]) -> _Column:

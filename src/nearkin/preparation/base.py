@@ -153,5 +153,5 @@ def _cells(series: Any, name: str) -> Any:
     """Polars' own conversion would need Arrow, and make an object of each text."""
     if series.dtype.is_temporal() or (series.dtype.is_boolean() and not series.null_count()):
         return series.to_numpy()
-    cells, labels = from_narwhals(series, name, nominal=False)
+    cells, labels, _ = from_narwhals(series, name, nominal=False)
     return cells if labels is None else pd.Categorical.from_codes(cells, pd.Index(labels))
