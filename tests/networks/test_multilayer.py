@@ -273,3 +273,9 @@ def test_saving_and_pickling(kind, tmp_path):
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises((ValueError, TypeError), match=next(iter(bad))):
         nk.MLPClassifier(**bad).fit(X, CLASSES)
+
+
+def test_text_that_was_constant_in_training_has_no_effect():
+    X = pd.DataFrame({"a": np.linspace(-1, 1, 200), "site": "A"})
+    model = nk.MLPRegressor(early_stopping=True, tol=0.1, random_state=0).fit(X, X.a)
+    np.testing.assert_array_equal(model.predict(X.assign(site="B")), model.predict(X))

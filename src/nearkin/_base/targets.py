@@ -11,6 +11,8 @@ from . import checks
 from .arrays import as_cells, factorize
 from .dense import as_matrix
 
+_MOST_NUMBERED_CLASSES = 10
+
 
 def as_numbers(y: Any, rows: int) -> Doubles:
     """A float64 copy, with a column for each output if it came so."""
@@ -53,14 +55,39 @@ def as_classes(y: Any, rows: int) -> tuple[NDArray[Any], NDArray[np.intp]]:
     ), np.argsort(order)[codes]
 
 
-def as_known_classes(y: Any, rows: int, classes: NDArray[Any]) -> NDArray[np.intp]:
-    """Each row's place among `classes`."""
+def places_among(y: Any, rows: int, classes: NDArray[Any]) -> NDArray[np.intp]:
+    """Each row's place among `classes`, or -1. As in Python, True is 1."""
+    import pandas as pd  # whose dates are equal in any unit
+
     labels, codes = as_classes(y, rows)
-    places = {label: place for place, label in enumerate(classes.tolist())}
-    if unknown := [label for label in labels.tolist() if label not in places]:
-        raise ValueError(f"y has {unknown[0]!r}, but the classes are {list(places)}")
-    known: NDArray[np.intp] = np.array([places[label] for label in labels.tolist()])[codes]
-    return known
+    places = {label: place for place, label in enumerate(pd.Index(classes))}
+    return np.array([places.get(label, -1) for label in pd.Index(labels)], np.intp).take(codes)
+
+
+def as_known_classes(y: Any, rows: int, classes: NDArray[Any]) -> NDArray[np.intp]:
+    """The same, where no other class is allowed."""
+    places = places_among(y, rows, classes)
+    if places.min() < 0:
+        unknown = as_cells(y, "y").ravel()[[places.argmin()]].tolist()[0]
+        raise ValueError(f"y has {unknown!r}, but the classes are {classes.tolist()}")
+    return places
+
+
+def holds_amounts(y: Any) -> bool:
+    """Whether a target of no stated kind has fractions, or too many numbers to be classes."""
+    import pandas as pd
+
+    distinct = factorize(as_cells(y, "y").ravel(), "y", use_na_sentinel=False)[1]
+    values = pd.Series(distinct).infer_objects()
+    if values.dtype.kind not in "iuf" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+        return False
+    return len(values) > _MOST_NUMBERED_CLASSES or bool((values != values.round()).any())
+
+
+def as_validation_pair(validation: Any) -> tuple[Any, Any]:
+    if not isinstance(validation, tuple | list) or len(validation) != 2:
+        raise TypeError("validation must be a pair, (X, y)")
+    return validation[0], validation[1]
 
 
 def class_weights(

@@ -16,7 +16,7 @@ from sklearn.utils import indexable
 from .._base import charts, checks
 from .._base.dense import as_table
 from .._base.folds import folds, take_rows
-from .._base.targets import as_classes, as_numbers
+from .._base.targets import as_classes, as_numbers, as_validation_pair, places_among
 from .._kernels.protocol import Doubles
 from . import voting
 from .counts import sorted_counts
@@ -102,11 +102,10 @@ def _folds(estimator: Any, X: Any, y: Any, cv: Any, validation: Any, groups: Any
     if validation is not None:
         if cv is not None:
             raise ValueError("give cv or validation, not both")
-        if not isinstance(validation, tuple | list) or len(validation) != 2:
-            raise TypeError("validation must be a pair, (X, y)")
+        validation = as_validation_pair(validation)
         if is_classifier(estimator):
             known, met = (as_classes(part, _length(part))[0] for part in (y, validation[1]))
-            if np.all(_places(met, known) < 0):
+            if np.all(places_among(met, len(met), known) < 0):
                 raise ValueError(f"validation has none of y's classes: it has {met}, and y {known}")
         yield X, y, *validation
         return
@@ -136,12 +135,6 @@ def _length(rows: Any) -> int:
     return int(rows.shape[0]) if getattr(rows, "shape", ()) else length_hint(rows)
 
 
-def _places(labels: NDArray[Any], classes: NDArray[Any]) -> voting.Codes:
-    """Each label's place among the classes, or -1. As in Python, True is 1."""
-    places = {label: place for place, label in enumerate(pd.Index(classes))}
-    return np.array([places.get(label, -1) for label in pd.Index(labels)], np.intp)
-
-
 def _errors(
     estimator: Any, fold: Fold, ks: list[int], may_shorten: bool
 ) -> tuple[Doubles, Doubles]:
@@ -164,8 +157,7 @@ def _errors(
     targets = model._targets[indices]
     truth: NDArray[Any]
     if classifying := is_classifier(model):
-        classes, codes = as_classes(y_test, len(targets))
-        truth = _places(classes, model.classes_)[codes]
+        truth = places_among(y_test, len(targets), model.classes_)
     else:
         truth = as_numbers(y_test, len(targets))
         if truth.size != targets[:, 0].size:

@@ -15,6 +15,7 @@ from .._base.moments import Moments
 from .._base.runtime import progress, running, thread_count
 from .._base.seeds import as_seed
 from .._base.storage import Arrays
+from .._base.targets import as_validation_pair
 from .._kernels import kernels
 from .._kernels import network_protocol as protocol
 from .._kernels.network_protocol import Examples, Network
@@ -140,7 +141,10 @@ class Multilayer(Schedule, NumericModel):
             parameters = layers.drawn_parameters(widths, activation, rng)
         else:
             parameters = layers.given_parameters(widths, self.initial_weights)
-        self._input_scaling = InputScaling.start(self.scale & ~self._inputs.is_dummy)
+        is_plain = self._inputs.is_dummy
+        if is_plain.any():  # only scaling silences a constant
+            is_plain = is_plain & (rows != rows[0]).any(axis=0)
+        self._input_scaling = InputScaling.start(self.scale & ~is_plain)
         self._target_scaling = Scaling.start(
             np.full(targets, self.scale and output == protocol.NUMBERS)
         )
@@ -185,11 +189,10 @@ class Multilayer(Schedule, NumericModel):
         return examples, held_out and self._examples(*held_out)
 
     def _as_validation(self, validation: Any) -> tuple[Reals, Doubles, Doubles]:
-        if not (isinstance(validation, tuple | list) and len(validation) == 2):
-            raise TypeError("validation must be a pair (X, y)")
+        X, y = as_validation_pair(validation)
         try:
-            rows = self._encode(validation[0])
-            return rows, self._as_targets(validation[1], len(rows)), np.ones(len(rows))
+            rows = self._encode(X)
+            return rows, self._as_targets(y, len(rows)), np.ones(len(rows))
         except ValueError as error:
             raise ValueError(f"in validation, {error}") from None
 

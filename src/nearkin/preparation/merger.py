@@ -7,10 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._base import checks
-from .._base.arrays import as_cells, factorize
 from .._base.columns import Columns
 from .._base.storage import Arrays
-from .._base.targets import as_classes, as_numbers
+from .._base.targets import as_classes, as_numbers, holds_amounts
 from .._kernels.protocol import Doubles
 from .base import Table, TableTransformer, distinct, saved, saved_places, with_columns
 from .days import days_by_place
@@ -20,7 +19,6 @@ from .merging import Pivot, Places, find_groups
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_NUMBERED_CLASSES = 10
 _MOST_NAMED_MEMBERS = 4
 
 
@@ -191,22 +189,13 @@ def _part(table: Table, places: Places, names: list[str]) -> Table:
 
 def _read_outcome(y: Any, rows: int, outcome: str) -> tuple[list[Any] | None, NDArray[Any]]:
     """The classes and each row's place among them, or None and the numbers."""
-    if outcome == "numbers" or (outcome == "auto" and _is_quantity(y)):
+    if outcome == "numbers" or (outcome == "auto" and holds_amounts(y)):
         numbers = as_numbers(y, rows)
         if numbers.size != rows:
             raise ValueError(f"y must be one column, not of the shape {numbers.shape}")
         return None, numbers.ravel()
     classes, codes = as_classes(y, rows)
     return classes.tolist(), codes
-
-
-def _is_quantity(y: Any) -> bool:
-    values = pd.Series(
-        factorize(as_cells(y, "y").ravel(), "y", use_na_sentinel=False)[1]
-    ).infer_objects()
-    if values.dtype.kind not in "iuf" or isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
-        return False
-    return len(values) > _MOST_NUMBERED_CLASSES or bool((values != values.round()).any())
 
 
 def _members(categories: NDArray[Any]) -> list[str]:

@@ -12,7 +12,7 @@ from .._base import charts, checks
 from .._base.dense import as_table
 from .._base.estimator import as_sample_weight
 from .._base.folds import folds, take_rows
-from .._base.targets import as_classes, as_numbers
+from .._base.targets import as_numbers, as_validation_pair, places_among
 from .._kernels.protocol import Doubles
 from . import pruning
 
@@ -121,8 +121,7 @@ def prune(
     if validation is not None:
         if cv is not None or groups is not None:
             raise ValueError("give validation, or cv and groups, not both")
-        if not isinstance(validation, tuple | list) or len(validation) != 2:
-            raise TypeError("validation must be a pair, (X, y)")
+        validation = as_validation_pair(validation)
     X = as_table(X)
     weights = as_sample_weight(sample_weight, X.shape[0])
     grown = clone(model).set_params(ccp_alpha=0.0).fit(X, y, sample_weight=weights)
@@ -139,7 +138,7 @@ def prune(
             grown, X, np.asarray(y), weights, middles, cv, groups, unit
         )
     else:
-        error, spread = _validated(grown, validation[0], validation[1], links, alphas, unit)
+        error, spread = _validated(grown, *validation, links, alphas, unit)
     training = _loss_sums(grown, X, y, weights, links, alphas, unit)[0] / weights.sum()
     leaves = pruning.sums_over_leaves(nodes, np.ones(len(links)), links, alphas)
     table = pd.DataFrame(
@@ -171,7 +170,7 @@ def _validated(
     grown: Any, X: Any, y: Any, links: Doubles, alphas: Doubles, unit: float
 ) -> tuple[Doubles, Doubles]:
     weights = np.ones(as_table(X, "the validation X").shape[0])
-    if is_classifier(grown) and (_class_codes(grown, y, len(weights)) < 0).all():
+    if is_classifier(grown) and (places_among(y, len(weights), grown.classes_) < 0).all():
         raise ValueError(
             f"the validation y has none of the training classes, {grown.classes_.tolist()}"
         )
@@ -189,7 +188,7 @@ def _cross_validated(
     unit: float,
 ) -> tuple[Doubles, Doubles]:
     classifying = is_classifier(grown)
-    strata = _class_codes(grown, y, len(y)) if classifying else y
+    strata = places_among(y, len(y), grown.classes_) if classifying else y
 
     sums, times_held_out = np.zeros((2, len(alphas))), np.zeros(len(y))
     for train, test in folds(cv, X, strata, groups, classifying):
@@ -217,7 +216,7 @@ def _loss_sums(
     nodes, reached = model.tree_, model.apply(X)
     truth: NDArray[Any]
     if classifying := is_classifier(model):
-        answers, truth = nodes.value.argmax(axis=1), _class_codes(model, y, len(reached))
+        answers, truth = nodes.value.argmax(axis=1), places_among(y, len(reached), model.classes_)
     else:
         answers, truth = nodes.value[:, 0], as_numbers(y, len(reached)).reshape(len(reached))
 
@@ -231,10 +230,3 @@ def _loss_sums(
         climbing = reached > 0
         reached, truth, weights = parent[reached[climbing]], truth[climbing], weights[climbing]
     return np.array([pruning.sums_over_leaves(nodes, sums, links, alphas) for sums in by_node])
-
-
-def _class_codes(model: Any, y: Any, rows: int) -> NDArray[np.intp]:
-    """Each row's place among the model's classes, or -1."""
-    classes, codes = as_classes(y, rows)
-    places: NDArray[np.intp] = pd.Index(model.classes_).get_indexer(pd.Index(classes))[codes]
-    return places
