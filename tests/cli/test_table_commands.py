@@ -199,3 +199,29 @@ def test_words_for_flags_show_the_header(run, tmp_path, yes, no):
         (tmp_path / "flags").write_text("".join(",".join(row[:width]) + "\n" for row in rows))
         found = run("rules", tmp_path / "flags", "--min-confidence", 0.9)
         assert [row[:2] for row in found[1:]] == [["milk", "bread"]]
+
+
+def test_a_blank_may_be_spelled_as_r_does_and_a_new_code_is_pointed_out(capsys, tmp_path):
+    frame = pd.DataFrame({"job": ["a", "b", None] * 20, "branch": [1, 2] * 30})
+    preparation = nk.Preprocessor(nominal=["branch"])
+    model = make_pipeline(preparation, nk.DecisionTreeClassifier()).fit(frame, frame.job.isna())
+    nk.save(model, tmp_path / "m")
+    (tmp_path / "new.csv").write_text("job,branch\nNA,1\na,2\n,99\n")
+    main(["score", str(tmp_path / "m"), str(tmp_path / "new.csv")])
+    printed, said = capsys.readouterr()
+    assert [line.split(",")[1] for line in printed.split()[1:]] == ["True", "False", "True"]
+    assert "'branch' has a category that the model never met: 99" in said
+    assert "'job'" not in said
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Bon,Artikel\nB1,tea\nB1,jam\nB2,tea\nB2,jam\n",
+        "order,101,102\n1,1,1\n2,1,1\n",
+    ],
+)
+def test_unusual_headers_are_no_baskets(run, tmp_path, text):
+    (tmp_path / "b.csv").write_text(text)
+    header, *rules = run("rules", tmp_path / "b.csv")
+    assert [float(rule[header.index("support")]) for rule in rules] == [1, 1]

@@ -15,20 +15,24 @@ def _steps(model: Any) -> list[Any]:
     return [inner for _, step in model.steps for inner in _steps(step)]
 
 
-def text_categories(model: Any) -> dict[str, "NDArray[Any]"]:
+def categories(model: Any) -> dict[str, "NDArray[Any]"]:
     """By column, as the first step that read it found them: later ones may have made text."""
     found: dict[str, Any] = {}
     for step in _steps(model):
         found = step.fitted_categories() | found
-    return {name: c for name, c in found.items() if c is not None and c.dtype == object}
+    return {name: c for name, c in found.items() if c is not None}
 
 
 def input_names(model: Any) -> list[str]:
     return list(getattr(_steps(model)[0], "feature_names_in_", ()))
 
 
-def with_known_zeros(cells: "pd.Series[Any]", known: "NDArray[Any]") -> "pd.Series[Any]":
-    """A spreadsheet saves the code 01009 as 1009."""
+def as_known(cells: "pd.Series[Any]", known: "NDArray[Any]") -> "pd.Series[Any]":
+    """A spreadsheet saves the code 01009 as 1009, and R writes NA for a blank."""
+    from ..tables.layout import MISSING
+
+    blanks = {cell for cell in cells.dropna().unique() if cell.lower() in MISSING} - set(known)
+    cells = cells.mask(cells.isin(blanks))
     spellings: dict[str, list[str]] = {}
     for code in filter(str.isdecimal, map(str, known)):
         spellings.setdefault(code.lstrip("0"), []).append(code)
@@ -52,7 +56,7 @@ def warn_of_new(cells: "pd.Series[Any]", known: "NDArray[Any]") -> None:
     """A new category is scored as no known one, but may be a known one misspelt."""
     from .._base import checks
 
-    new = cells[~cells.astype(str).isin(list(map(str, known)))]
+    new = cells[~cells.isin(known)]
     # Among many categories, such as streets, a few new ones are to be expected.
     if len(new) > (0 if len(known) <= _FEW_CATEGORIES else len(cells) / 2):
         checks.warn(

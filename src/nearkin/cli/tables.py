@@ -116,7 +116,8 @@ def score(
         raise ValueError(f"{model} holds a {type(fitted).__name__}, which does not score tables")
     with nk.progress():
         frame, _ = _read(table, file, decimal_commas=bool(source.get("decimal_commas")))
-        known = matching.text_categories(fitted)
+        categories = matching.categories(fitted)
+        known = {name: labels for name, labels in categories.items() if labels.dtype == object}
         kept, texts = matching.all_named(frame, keep), matching.present(frame, list(known))
         # Codes that were text in training stay so, even if these few all look like numbers.
         wanted = [name for name in (*kept, *texts) if frame[name].dtype.kind != "O"]
@@ -124,14 +125,14 @@ def score(
             as_text = nk.read_table(table, text=wanted, **file.of_file) if wanted else frame
         copied = {name: as_text[name].astype(object).fillna("").to_numpy() for name in kept}
         for column, name in texts.items():
-            frame[column] = matching.with_known_zeros(as_text[column], known[name])
+            frame[column] = matching.as_known(as_text[column], known[name])
         for column in matching.present(
             frame, [n for n in matching.input_names(fitted) if n not in known]
         ):
             frame[column] = matching.without_zeros(frame[column])
         answers = _answers(fitted, matching.inputs(fitted, frame))
-    for column, name in texts.items():
-        matching.warn_of_new(frame[column].dropna(), known[name])
+    for column, name in matching.present(frame, list(categories)).items():
+        matching.warn_of_new(frame[column].dropna(), categories[name])
     if taken := copied.keys() & {"row", *answers}:
         raise ValueError(f"--keep cannot copy {taken.pop()!r}: the output has such a column")
     write_table({"row": np.arange(1, len(frame) + 1), **copied, **answers}, output, exact=True)
