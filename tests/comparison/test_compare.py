@@ -376,3 +376,87 @@ def test_a_running_total_predicts_its_next_value():
     table = pd.DataFrame({"meter": np.random.default_rng(0).uniform(0, 10, 400).cumsum()})
     found = nk.compare(table, table.meter.shift(-1), ["regression"], random_state=0)
     assert found.test.rmse == pytest.approx(10 / 12**0.5, rel=0.2)
+
+
+def test_a_predicted_class_that_the_test_rows_lack_is_an_error():
+    a = np.random.default_rng(0).normal(size=500)
+    y = (a > 0) + ((a > 0.5) & (np.arange(500) < 400)).astype(int)
+    result = nk.compare(a[:, None], y, ["tree"], time=np.arange(500), random_state=0)
+    assert result.test.accuracy == np.mean(result.best.predict(a[400:, None]) == y[400:]) < 0.9
+
+
+@pytest.mark.parametrize("by", ["time", "groups"])
+def test_folds_that_differ_in_their_positives_lend_a_constant_no_skill(by):
+    rng = np.random.default_rng(0)
+    X, months = rng.normal(size=(1200, 1)), np.arange(1200) // 60
+    y = rng.random(1200) < (months + 1) / 22 + X[:, 0] / 20
+    result = nk.compare(X, y, ["baseline", "regression"], cv=4, random_state=0, **{by: months})
+    assert result.table.auc["baseline"] == 0.5 < result.table.auc["regression"]
+
+
+@pytest.mark.parametrize("by", ["time", "groups"])
+def test_tuning_does_not_reward_learning_related_rows_by_heart(by):
+    rng = np.random.default_rng(0)
+    patients = np.arange(2400) // 8
+    X = rng.normal(size=(300, 4))[patients] + rng.normal(0, 0.01, (2400, 4))
+    y = rng.normal(size=300)[patients]  # nothing carries over to another patient
+
+    def fitted(name):
+        result = nk.compare(X, y, [name], random_state=0, **{by: patients})
+        assert not any("repeat" in note for note in result.notes)
+        return result.best[-1]
+
+    assert fitted("knn").n_neighbors >= 25
+    assert fitted("tree").get_n_leaves() < 10
+    assert fitted("network").n_iter_ < 40
+
+
+def test_one_group_to_train_on_is_still_tuned():
+    X = np.arange(90.0)[:, None] % 30
+    result = nk.compare(X, X[:, 0], ["knn"], keep=[0], groups=np.arange(90) // 30, random_state=0)
+    assert result.table.note["knn"] == ""
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("make", [np.log, lambda a: a / 3, lambda a: a > a.median()])
+def test_the_source_of_the_target_is_found_in_a_table_sorted_by_it(make, dtype):
+    rng = np.random.default_rng(0)
+    amounts = np.sort(rng.lognormal(5, 1, 300).round(2)).astype(dtype)
+    table = pd.DataFrame({"a": rng.normal(size=300), "amount": amounts})
+    result = nk.compare(table, make(table.amount), ["baseline"], random_state=0)
+    assert result.notes == ["The target was made from column 'amount', which was left out."]
+
+
+@pytest.mark.parametrize("row", [0, 150, 199])
+def test_a_stray_word_in_a_column_of_objects_may_fall_in_any_part(row):
+    table = pd.DataFrame({"size": np.arange(200) % 40, "y": np.arange(200) % 40 > 30}, dtype=object)
+    table.loc[row, "size"] = "unknown"
+    result = nk.compare(table, "y", ["tree", "knn"], time=np.arange(200), random_state=0)
+    assert "Column 'size' has 'unknown' among its numbers" in result.notes[0]
+    assert result.table.auc.notna().all()
+    np.testing.assert_array_equal(
+        result.best.predict(table[1:40]), result.best.predict(table)[1:40]
+    )
+    assert table.loc[1, "size"] == 1
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_the_time_column_is_no_row_id(shuffled):
+    table = pd.DataFrame({"day": np.arange(1, 301), "a": np.cos(np.arange(300))})
+    table = table.assign(y=table.day / 2 + table.a)
+    table = table.sample(frac=1, random_state=0) if shuffled else table
+    assert nk.compare(table, "y", ["regression"], time="day").test.rmse < 1e-9
+
+
+def test_categories_of_many_numbers_are_classes():
+    a = np.arange(600) % 12
+    table = pd.DataFrame({"a": a + 0.5, "y": pd.Categorical(a * 37 % 100)})
+    assert nk.compare(table, "y", ["tree"], random_state=0).test.accuracy == 1
+
+
+def test_what_is_said_of_odd_targets():
+    X = np.arange(90.0)[:, None] % 7
+    assert "'NA' was taken for a class" in nk.compare(X, ["no", "yes", "NA"] * 30, "tree").notes[0]
+    assert nk.compare(X, [True, False] * 45, "tree", positive="false").test.positive is False
+    with pytest.raises(ValueError, match="infinity in row 2:"):
+        nk.compare(X, [np.nan, 0.5, np.inf, *range(87)])

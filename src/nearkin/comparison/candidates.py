@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,21 @@ from sklearn.pipeline import Pipeline
 import nearkin as nk
 
 from .._base import checks
+from .._base.folds import take_rows
 from ..regression.logit import SeparationError
+from .plan import Division, Fold
 from .task import Task
 
-Fit = Callable[[Any, NDArray[Any]], Pipeline]
+
+class Part(NamedTuple):
+    """Rows to fit, and how to part them for tuning."""
+
+    X: Any
+    y: NDArray[Any]
+    division: Division
+
+
+Fit = Callable[[Part], Pipeline]
 NAMES = ("baseline", "regression", "knn", "tree", "forest", "svm", "network")
 _NOTHING: dict[str, Any] = {"fill": None, "dummies": None, "scale": None}
 _MOST_DUMMIES = 50  # of one column
@@ -63,8 +74,9 @@ class Recipes:
             )
         return partial(self._given, model)
 
-    def _given(self, model: Any, X: Any, y: NDArray[Any]) -> Any:
+    def _given(self, model: Any, part: Part) -> Any:
         """A pipeline brings its own preparation, and our trees need no dummies."""
+        X, y, _ = part
         last = model[-1] if isinstance(model, Pipeline) else model
         if hasattr(last, "__sklearn_tags__") and is_regressor(last) and not self.task.takes_amounts:
             raise ValueError(
@@ -97,22 +109,14 @@ class Recipes:
         kind = getattr(nk, family + ("Regressor" if self.task.classes is None else "Classifier"))
         return kind(*sizes, n_jobs=self.n_jobs, **options)
 
-    def _folds(self, y: NDArray[Any]) -> list[tuple[Any, Any]]:
-        strata = None if self.task.classes is None else y
-        held = min(0.2, _MOST_FOLDED_ROWS / 5 / len(y))
-        shares = [0.2] * 5 if len(y) <= _MOST_FOLDED_ROWS else [held, 1 - held]
-        parts = nk.split(np.arange(len(y)), shares, stratify=strata, random_state=self.seed)
-        return [
-            (np.delete(np.arange(len(y)), part), part)
-            for part in parts[: 5 if len(parts) > 2 else 1]
-        ]
-
-    def baseline(self, X: Any, y: NDArray[Any]) -> Any:
+    def baseline(self, part: Part) -> Any:
         """The mean, or the classes' shares: a tree that may not split."""
+        X, y, _ = part
         root = self._make("DecisionTree", min_samples_split=len(y) + 1)
         return _pipeline(self.for_trees(len(y)), root).fit(X, y)
 
-    def regression(self, X: Any, y: NDArray[Any]) -> Any:
+    def regression(self, part: Part) -> Any:
+        X, y, _ = part
         if self.task.classes is not None and not self.task.is_binary:
             softmax = self._make(
                 "MLP", (), learning_rate_init=0.03, alpha=0.01, random_state=self.seed
@@ -129,8 +133,9 @@ class Recipes:
         ridge = nk.LogisticRegression("l2", n_jobs=self.n_jobs)
         return _pipeline(self._as_numbers(), ridge).fit(X, y)
 
-    def knn(self, X: Any, y: NDArray[Any]) -> Any:
-        preparation, folds = self._as_numbers(), self._folds(y)
+    def knn(self, part: Part) -> Any:
+        X, y, division = part
+        preparation, folds = self._as_numbers(), _folds(division)
         rows, model = preparation.fit_transform(X), self._make("KNeighbors")
         # A score needs a few neighbours if it is to rank rows.
         counts = [5, 9, 15, 25, 41] if self.task.is_binary else [1, 3, 5, 9, 15, 25, 41]
@@ -138,8 +143,9 @@ class Recipes:
         model.n_neighbors = nk.choose_k(model, rows, y, counts, folds).best_k
         return _pipeline(preparation, model.fit(rows, y))
 
-    def tree(self, X: Any, y: NDArray[Any]) -> Any:
-        preparation, folds = self.for_trees(len(y)), self._folds(y)
+    def tree(self, part: Part) -> Any:
+        X, y, division = part
+        preparation, folds = self.for_trees(len(y)), _folds(division)
         rows, leaf = preparation.fit_transform(X), int(np.clip(len(y) // 100, 1, 10))
         tree = self._make("DecisionTree", min_samples_leaf=leaf)
         if not self.task.is_binary:
@@ -151,12 +157,14 @@ class Recipes:
         tree.ccp_alpha = 2 * pruning.model.ccp_alpha
         return _pipeline(preparation, tree.fit(rows, y))
 
-    def forest(self, X: Any, y: NDArray[Any]) -> Any:
+    def forest(self, part: Part) -> Any:
+        X, y, _ = part
         forest = self._make("RandomForest", 200 if len(y) < 20_000 else 100, random_state=self.seed)
         forest.min_samples_leaf = 1 + len(y) // 50_000  # which bounds the model's size
         return _pipeline(self.for_trees(len(y)), forest).fit(X, y)
 
-    def svm(self, X: Any, y: NDArray[Any]) -> Any:
+    def svm(self, part: Part) -> Any:
+        X, y, _ = part
         if self.task.classes is None:
             raise ValueError("the SVM predicts only classes")
         if len(y) > _MOST_KERNEL_ROWS:
@@ -166,11 +174,25 @@ class Recipes:
         )
         return _pipeline(self._as_numbers(), machine).fit(X, y)
 
-    def network(self, X: Any, y: NDArray[Any]) -> Any:
+    def network(self, part: Part) -> Any:
+        X, y, division = part
         network = self._make("MLP", (64,), learning_rate_init=0.003, random_state=self.seed)
         # Too few rows to stop on are better held back by a penalty.
         options = {"early_stopping": True} if len(y) >= 1000 else {"alpha": 1.0, "max_iter": 2000}
-        return _pipeline(self._as_numbers(), network.set_params(batch_size=64, **options)).fit(X, y)
+        preparation = self._as_numbers()
+        pipeline = _pipeline(preparation, network.set_params(batch_size=64, **options))
+        if not (network.early_stopping and division.rows_are_related):
+            return pipeline.fit(X, y)
+        rows, [(_, held)] = preparation.fit_transform(X), division.for_tuning(1, 0.1)
+        # Weights, and not fewer rows, so that it knows a class that only the held rows have.
+        weights = ~np.isin(np.arange(len(y)), held)
+        network.fit(rows, y, sample_weight=weights, validation=(take_rows(rows, held), y[held]))
+        return pipeline
+
+
+def _folds(division: Division) -> list[Fold]:
+    few = division.size <= _MOST_FOLDED_ROWS
+    return division.for_tuning(5 if few else 1, min(0.2, _MOST_FOLDED_ROWS / 5 / division.size))
 
 
 def _pipeline(preparation: Any, model: Any) -> Any:

@@ -2,7 +2,9 @@
 
 import time as clock
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,19 +18,21 @@ from .._base.dense import as_table, column_names, take_columns
 from .._base.folds import take_rows
 from .._base.runtime import running
 from .._base.seeds import as_seed
-from ..preparation.splitting import split, with_order
+from ..preparation.base import with_columns
+from ..preparation.splitting import with_order
 from . import suspects
-from .candidates import Fit, Recipes
+from .candidates import Fit, Part, Recipes
+from .plan import Division, Rows, plan
 from .result import Comparison
 from .task import Task
 
-Rows = NDArray[np.intp]
 _FEW_ROWS = 30
 
 
 class Trial(NamedTuple):
     model: Any
     evaluation: Any
+    figures: dict[str, float]
     fit_seconds: float
     predict_seconds: float
     note: str
@@ -75,14 +79,17 @@ def compare(
     withheld, wanted = places_of("drop", drop, names), places_of("keep", keep, names)
     target = _own_column(table, "y", y)
     withheld += target + _own_column(table, "groups", groups)
-    namesakes = _namesake(table, y)
+    namesakes, clocks = _namesake(table, y), _own_column(table, "time", time)
+    if isinstance(getattr(column_or_values(table, "y", y), "dtype", None), pd.CategoricalDtype):
+        task = task or "classification"
     y, groups = _column(table, "y", y), _column(table, "groups", groups)
     time = _times(table, time)
     if y is None:
         raise ValueError("compare needs the target y, or the name of its column")
     kept = np.flatnonzero(~pd.isna(y))
     notes = [f"Rows without a target were left out: {len(y) - len(kept):,}."] * (len(kept) < len(y))
-    goal, targets = Task.of(y[kept], task, positive)
+    goal, targets = Task.of(y, task, positive)
+    notes += suspects.blank_classes(goal)
     # Classes that came apart from the table may still be in it, under other labels.
     relabelled = not target and goal.classes is not None
     copies = [
@@ -97,25 +104,28 @@ def compare(
         if suspects.is_source(_cells(table, place)[kept], targets)
     ]
     notes += [f"The target was made from column {names[p]!r}, which was left out." for p in sources]
-    table, withheld, codes = _without(
-        table, withheld + copies + sources, places_of("nominal", nominal, names)
-    )
+    withheld += copies + sources
+    table, mixed = _mixed_as_text(table)
+    inputs = (place for place in range(len(names)) if place not in withheld)
+    notes += suspects.stray_words((names[place], _cells(table, place)) for place in inputs)
+    table, withheld, codes = _without(table, withheld, places_of("nominal", nominal, names) + mixed)
     checks.one_of("metric", metric := metric or goal.metrics[0], goal.metrics)
     if task is None and len(goal.metrics) == 1 and targets.dtype.kind in "iu":
         notes.append("The target's numbers were taken for classes: for amounts, set the task.")
     by = {"groups": groups, "time": time}
     splitting = {name: values.take(kept) for name, values in by.items() if values is not None}
-    folds, parts = _plan(targets, goal, sizes, cv, splitting, seed)
+    division = Division.of(targets, goal, splitting, seed)
+    folds, parts = plan(targets, goal, division, sizes, cv)
 
-    def part(rows: Rows) -> tuple[Any, NDArray[Any]]:
-        return take_rows(table, kept[rows]), targets[rows]
+    def part(rows: Rows) -> Part:
+        return Part(take_rows(table, kept[rows]), targets[rows], division.within(rows))
 
-    training = part(parts["training"])
+    training = part(np.sort(parts["training"]))  # the order of the table shows what counts its rows
     recipes = Recipes(goal, codes, withheld, seed, n_jobs)
     # Only so that a bad cell is refused now, and by its row in the whole table.
     recipes.for_trees(len(y)).fit(table)
     share = len(parts["training"]) / len(y)
-    ids, suspicions = _review(recipes, *training, share, {names[place] for place in wanted})
+    ids, suspicions = _review(recipes, training, share, {names[p] for p in wanted + clocks})
     recipes = replace(recipes, ids=ids)
     notes += suspicions
     if len(parts["test"]) < _FEW_ROWS:
@@ -132,12 +142,12 @@ def compare(
         reasons = "; ".join(f"{name}: {trial.note}" for name, trial in trials.items())
         raise ValueError(f"no model could be fitted ({reasons or 'models is empty'})")
     # A tie goes to the earlier model, which among the defaults is the simpler.
-    order = sorted(validation, key=lambda name: goal.loss(validation[name], metric))
+    order = sorted(validation, key=lambda name: goal.loss(trials[name].figures, metric))
     best = trials[order[0]].model
     if cv is not None:
         with warnings.catch_warnings(action="ignore"):  # the folds have said the same
-            best = fits[order[0]](*training)
-    X_test, y_test = part(parts["test"])
+            best = fits[order[0]](training)
+    X_test, y_test, _ = part(parts["test"])
     return Comparison(
         table=_table({name: trials[name] for name in [*order, *trials]}, goal),
         best=best,
@@ -206,74 +216,56 @@ def _column(table: Any, parameter: str, given: Any) -> NDArray[Any] | None:
     return values.reshape(-1)
 
 
-def _plan(
-    y: NDArray[Any], task: Task, sizes: Any, cv: int | None, by: dict[str, Any], seed: int
-) -> tuple[list[tuple[Rows, Rows]], dict[str, Rows]]:
-    """The rows to fit and to validate on in each fold, and those of each part."""
-    if np.shape(sizes) != (3,):
-        raise ValueError(f"sizes must be three shares, as (0.6, 0.2, 0.2) is, not {sizes!r}")
-    if len(by) > 1:
-        raise ValueError("the rows can be split by groups or by time, but not by both")
-    by = by or ({} if task.classes is None else {"stratify": y})
-    training, validation, test = split(np.arange(len(y)), sizes, **by, random_state=seed)
-    folds, parts = [(training, validation)], {"training": training, "validation": validation}
-    if cv is not None:
-        rows = np.union1d(training, validation)
-        count = checks.whole_number("cv", cv, 2) + ("time" in by)
-        within = {name: values.take(rows) for name, values in by.items()}
-        pieces = split(rows, [1 / count] * count, **within, random_state=seed)
-        if "time" in by:  # never learn from the future
-            folds = [(np.concatenate(pieces[:n]), pieces[n]) for n in range(1, count)]
-        else:
-            folds = [(np.setdiff1d(rows, piece), piece) for piece in pieces]
-        parts = {"training": rows}
-    parts["test"] = test
-    for name, rows in parts.items():
-        if len(rows) < 2:
-            raise ValueError(f"{len(y):,} rows are too few: the {name} part gets {len(rows)}")
-        if task.classes is not None and task.is_binary and len(pd.unique(y[rows])) < 2:
-            absent = next(label for label in task.classes.tolist() if label != y[rows[0]])
-            raise ValueError(
-                f"the {name} part has only one class: {absent!r} is in {np.sum(y == absent):,} "
-                f"of the {len(y):,} rows, and each part needs some of them"
-            )
-    return folds, parts
+def _mixed_as_text(table: Any) -> tuple[Any, list[int]]:
+    """A column of numbers and text, as from a workbook, must be text in every part."""
+    texts = {}
+    for place in range(table.shape[1] if isinstance(table, np.ndarray | pd.DataFrame) else 0):
+        cells = _cells(table, place)
+        if cells.dtype == object and pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer"):
+            column = pd.Series(cells, dtype=object)
+            if all(isinstance(cell, str | Real) for cell in column.dropna()):
+                texts[place] = column.map(str, na_action="ignore").to_numpy(object)
+    return with_columns(table, texts), list(texts)
 
 
 def _review(
-    recipes: Recipes, X: Any, y: NDArray[Any], share: float, wanted: set[str]
+    recipes: Recipes, part: Part, share: float, wanted: set[str]
 ) -> tuple[list[str], list[str]]:
     preparation = recipes.preparation()
-    table = pd.DataFrame(preparation.fit_transform(X)).infer_objects()
+    table = pd.DataFrame(preparation.fit_transform(part.X)).infer_objects()
     table.columns = preparation.get_feature_names_out()
     no_ids = wanted.union(preparation.date_columns_)  # which may well be serial
-    return suspects.review(table, y, recipes.task, no_ids, share, recipes.seed)
+    return suspects.review(table, part.y, recipes.task, no_ids, share, part.division)
 
 
-def _try(fit: Fit, folds: Any, task: Task) -> Trial:
+def _try(fit: Fit, folds: Iterable[tuple[Part, Part]], task: Task) -> Trial:
     actual, answers, seconds = [], [], []
     with warnings.catch_warnings(record=True, action="always") as heard:
         try:
-            for training, (X, y) in folds:
-                start, model, fitted = clock.perf_counter(), fit(*training), clock.perf_counter()
+            for training, (X, y, division) in folds:
+                start, model, fitted = clock.perf_counter(), fit(training), clock.perf_counter()
                 values, cutoff = task.answers(model, X)
                 seconds.append((fitted - start, clock.perf_counter() - fitted))
                 actual.append(y)
                 answers.append(values)
+                pools_well = not division.rows_are_related
             evaluation = task.judge(np.concatenate(actual), np.concatenate(answers), cutoff)
+            figures = {metric: float(getattr(evaluation, metric)) for metric in task.metrics}
+            if task.is_binary and len(actual) > 1 and not pools_well:
+                figures["auc"] = task.auc_within(actual, answers)
         except Exception as error:  # any estimator may have joined
-            return Trial(None, None, np.nan, np.nan, f"failed: {' '.join(str(error).split())}")
+            return Trial(None, None, {}, np.nan, np.nan, f"failed: {' '.join(str(error).split())}")
     messages = (w.message for w in heard or () if issubclass(w.category, UserWarning))
     # Folds say the same, but for the columns that they go on to name.
     said = {str(message)[:40]: " ".join(str(message).split()) for message in messages}
     fit_seconds, predict_seconds = np.mean(seconds, axis=0)
-    return Trial(model, evaluation, fit_seconds, predict_seconds, "; ".join(said.values()))
+    return Trial(model, evaluation, figures, fit_seconds, predict_seconds, "; ".join(said.values()))
 
 
 def _table(trials: dict[str, Trial], task: Task) -> pd.DataFrame:
     rows = [
-        [*(getattr(t.evaluation, metric, np.nan) for metric in task.metrics), *t[2:]]
+        [*(t.figures.get(metric, np.nan) for metric in task.metrics), *t[3:]]
         for t in trials.values()
     ]
-    columns = [*task.metrics, *Trial._fields[2:]]
+    columns = [*task.metrics, *Trial._fields[3:]]
     return pd.DataFrame(rows, pd.Index(list(trials), name="model"), columns)

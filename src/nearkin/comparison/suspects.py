@@ -1,6 +1,7 @@
 """What would flatter or mislead a model: row ids, copied rows, what gives the target away."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 import nearkin as nk
 
+from ..tables.layout import MISSING
+from .plan import Division
 from .task import Task, text_among_numbers
 
 _ID_WORDS = "id|idx|key|row|rowid|rownum|no|nr|num|number|obs|serial|record|case|ref"
@@ -28,29 +31,56 @@ def is_source(cells: NDArray[Any], y: NDArray[Any]) -> bool:
         return False
     if pairs["cell"].dtype.kind == "O" or 2 * len(pairs) <= len(rows):  # the repeats bear it out
         return True
-    # A running total keeps step with its own next value, which yet does not follow from it.
-    if pairs["cell"].is_monotonic_increasing or pairs["cell"].is_monotonic_decreasing:
-        return False
     curve = pairs.sort_values("cell")["y"]
-    moves = np.sign(np.diff(curve.factorize(sort=curve.dtype.kind != "O")[0]))
-    turns = np.count_nonzero(np.diff(moves[moves != 0]))
-    return bool(turns <= min(2, len(pairs) // 10))
+    moves = np.diff(curve.factorize(sort=curve.dtype.kind != "O")[0])
+    if _turns(moves) > min(2, len(pairs) // 10):
+        return False
+    is_sorted = pairs["cell"].is_monotonic_increasing or pairs["cell"].is_monotonic_decreasing
+    if not is_sorted or curve.dtype.kind not in "iuf" or 2 * curve.nunique() <= len(pairs):
+        return True
+    # A running total keeps step with its own next value too, but not along a smooth curve.
+    runs, rises = (np.diff(pd.to_numeric(pairs[name]).to_numpy(float)) for name in ("cell", "y"))
+    with np.errstate(all="ignore"):
+        slopes = rises / runs
+        bends = np.diff(slopes)
+        return _turns(bends[np.abs(bends) > 1e-3 * np.abs(slopes[1:])]) <= len(pairs) // 10
+
+
+def _turns(moves: NDArray[Any]) -> int:
+    return int(np.count_nonzero(np.diff(np.sign(moves[moves != 0]))))
+
+
+def stray_words(columns: Iterable[tuple[str, NDArray[Any]]]) -> list[str]:
+    return [
+        f"Column {name!r} has {text!r} among its numbers, and so was taken for text."
+        for name, cells in columns
+        if (text := text_among_numbers(cells, f"column {name!r} of X"))
+    ]
+
+
+def blank_classes(task: Task) -> list[str]:
+    """Such a word may be a class, as NA is among continents, so it is not dropped unasked."""
+    return [
+        f"The target's {label!r} was taken for a class: if it means unknown, leave it blank."
+        for label in ([] if task.classes is None else task.classes.tolist())
+        if isinstance(label, str) and label.lower() in MISSING - {"none"}
+    ]
 
 
 def review(
-    table: pd.DataFrame, y: NDArray[Any], task: Task, no_ids: set[str], share: float, seed: int
+    table: pd.DataFrame,
+    y: NDArray[Any],
+    task: Task,
+    no_ids: set[str],
+    share: float,
+    division: Division,
 ) -> tuple[list[str], list[str]]:
     """The columns to leave out, and notes. The table has a share of the rows, in their order."""
-    rng = np.random.default_rng(seed)
-    strays = {name: text for name in table.columns if (text := text_among_numbers(table[name]))}
+    rng = np.random.default_rng(division.seed)
     alike = [n for n in table.columns if n not in no_ids and _is_like_an_id(n, table[n], share)]
     ids = [name for name in alike if _is_no_measurement(name, table[name])]
     ids *= len(ids) < table.shape[1]
     notes = [
-        f"Column {name!r} has {text!r} among its numbers, and so was taken for text."
-        for name, text in strays.items()
-    ]
-    notes += [
         f"Column {name!r} looks like a row id, "
         + (
             "and was left out: name it in keep to use it."
@@ -64,6 +94,9 @@ def review(
         f"Column {name!r} alone gives the target away: drop it, unless it is known beforehand."
         for name in _leaks(table, y, task, rng)
     ]
+    if "groups" in division.by:  # copies within a group stay in one part
+        inputs = table.set_axis(range(table.shape[1]), axis=1)
+        table = table[~inputs.assign(group=division.by["groups"]).duplicated().to_numpy()]
     if copies := _share_of_copies(table, rng):
         notes.append(
             f"{copies:.0%} of the training rows repeat another's inputs. If they are copies, "

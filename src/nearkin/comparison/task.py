@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from .._base import checks
 from .._base.arrays import factorize
-from .._base.targets import as_classes, as_numbers
+from .._base.targets import as_classes, as_numbers, holds_amounts
 from ..evaluation.amounts import evaluate_regression
-from ..evaluation.classes import evaluate
+from ..evaluation.classes import evaluate, evaluate_labels
 
-_MOST_CODES = 10  # distinct whole numbers that are taken for classes
+_NUMBERS_A_STRAY = 20  # distinct ones, for each word that is taken for a slip
 _MOST_CLASSES = 1000
 _YES = {"yes", "y", "true", "t", "1", "positive"}
 
@@ -25,21 +25,25 @@ class Task:
 
     @classmethod
     def of(cls, y: NDArray[Any], kind: str | None, positive: Any) -> tuple[Self, NDArray[Any]]:
-        """The task, and the targets in their own type."""
+        """The task, and the targets that are not blank, in their own type."""
         checks.one_of("task", kind, (None, "classification", "regression"))
-        if not len(y):
+        rows = np.flatnonzero(~pd.isna(y))
+        if not len(rows):
             raise ValueError("the target is blank in every row")
-        y = np.asarray(pd.Series(y).infer_objects())
+        y = np.asarray(pd.Series(y[rows]).infer_objects())
+        if y.dtype.kind == "f" and np.isinf(y).any():
+            row = rows[np.isinf(y).argmax()]
+            raise ValueError(f"the target has infinity in row {row}: mend it or leave it blank")
         if kind != "classification" and pd.api.types.infer_dtype(y).startswith(("date", "time")):
             raise ValueError(
                 "the target holds dates or durations: give it as a number, such as of days, or "
                 "set the task to classification"
             )
-        if kind != "classification" and (stray := text_among_numbers(y)) is not None:
+        if kind != "classification" and (stray := text_among_numbers(y, "y")) is not None:
             raise ValueError(
                 f"the target has {stray!r} among its numbers: mend it or leave it blank"
             )
-        if kind == "regression" or (kind is None and _are_amounts(y)):
+        if kind == "regression" or (kind is None and holds_amounts(y) and len(pd.unique(y)) > 2):
             if positive is not None:
                 raise ValueError("positive names a class, but the target holds amounts")
             return cls(None), as_numbers(y, len(y))
@@ -56,6 +60,7 @@ class Task:
         if positive is None:
             return cls(classes, _of_interest(labels, y) if len(labels) == 2 else None), y
         named = [label for label in labels if label == positive or str(label) == positive]
+        named = named or [each for each in labels if str(each).lower() == str(positive).lower()]
         if len(labels) != 2 or not named:
             raise ValueError(
                 f"positive={positive!r} must be one of two classes: {checks.listed(labels)}"
@@ -78,8 +83,8 @@ class Task:
             return "rmse", "mae", "r2"
         return ("auc", "accuracy") if self.is_binary else ("accuracy",)
 
-    def loss(self, evaluation: Any, metric: str) -> float:
-        return float(getattr(evaluation, metric)) * (1 if metric in ("rmse", "mae") else -1)
+    def loss(self, figures: dict[str, float], metric: str) -> float:
+        return figures[metric] * (1 if metric in ("rmse", "mae") else -1)
 
     def answers(self, model: Any, X: Any) -> tuple[NDArray[Any], float | None]:
         """Predictions; or with two classes the positive one's scores, and their cut-off."""
@@ -106,8 +111,16 @@ class Task:
         if self.classes is None:
             return evaluate_regression(y, answers)
         if cutoff is None:
-            return evaluate(y, answers)
+            return evaluate_labels(y, answers)
         return evaluate(y, np.column_stack([answers, answers]), cutoff, positive=self.positive)
+
+    def auc_within(self, ys: list[NDArray[Any]], scores: list[NDArray[Any]]) -> float:
+        """Over the pairs that share a fold, since even a constant ranks one fold above another."""
+        pairs = [np.sum(y == self.positive) * np.sum(y != self.positive) for y in ys]
+        if not any(pairs):
+            raise ValueError("no fold has rows of both classes: give fewer folds")
+        folds = zip(ys, scores, pairs, strict=True)
+        return float(sum(n * self.judge(y, s, 0.5).auc for y, s, n in folds if n) / sum(pairs))
 
 
 def _of_interest(labels: list[Any], y: NDArray[Any]) -> Any:
@@ -117,17 +130,10 @@ def _of_interest(labels: list[Any], y: NDArray[Any]) -> Any:
     return first if is_open and np.mean(y == first) < 0.4 else second
 
 
-def text_among_numbers(cells: Any) -> str | None:
+def text_among_numbers(cells: Any, name: str) -> str | None:
     """The first text that is no number, if nearly all of many distinct cells are numbers."""
     if cells.dtype.kind != "O":
         return None
-    distinct = pd.Series(factorize(cells, "the table")[1], dtype=object).astype(str)
+    distinct = pd.Series(factorize(cells, name)[1], dtype=object).astype(str)
     strays = distinct[pd.to_numeric(distinct, errors="coerce").isna()]
-    return str(strays.iloc[0]) if 0 < len(strays) < len(distinct) / (2 * _MOST_CODES) else None
-
-
-def _are_amounts(y: NDArray[Any]) -> bool:
-    if y.dtype.kind not in "iuf":
-        return False
-    distinct = pd.unique(y)
-    return len(distinct) > 2 and (len(distinct) > _MOST_CODES or bool((distinct % 1).any()))
+    return str(strays.iloc[0]) if 0 < len(strays) < len(distinct) / _NUMBERS_A_STRAY else None

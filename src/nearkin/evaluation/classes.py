@@ -62,6 +62,12 @@ def evaluate(
     return _of_labels(actual, predicted, positive, weights)
 
 
+def evaluate_labels(y_true: Any, predicted: Any) -> Evaluation:
+    """For a caller who knows that they are labels, whatever they look like."""
+    actual, given = vectors.as_labels(y_true, "y_true"), vectors.as_labels(predicted, "scores")
+    return _of_labels(actual, given, None, None)
+
+
 def _are_labels(given: NDArray[Any], classes: list[Any], positive: Any, wants_cutoff: bool) -> bool:
     if len(classes) > 2 or not vectors.holds_numbers(given):
         return True
