@@ -164,3 +164,11 @@ def test_plots():
     with pytest.raises(ValueError, match="plane must be one of"):
         model.plot(plane="height")
     plt.close("all")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_two_dummies_of_a_column_do_not_mirror_the_map(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"a": rng.normal(size=300), "c": rng.choice(["lo", "hi"], 300)})
+    forward, backward = (nk.SelfOrganizingMap((4, 5)).fit(rows) for rows in (X, X[::-1]))
+    np.testing.assert_array_equal(forward.predict(X), backward.predict(X))
