@@ -175,6 +175,7 @@ def test_rows_of_a_mixed_column_that_hold_only_numbers(dtype):
     columns, _ = Columns.fit(frame[:4])
     assert columns.categories[0].tolist() == ["1.5", "2", "4+"]
     np.testing.assert_array_equal(columns.encode(frame.drop(1))[:, 0], [1, 0, np.nan, -1])
+    assert columns.encode(frame[4:]).tolist() == [[-1]]
 
 
 @pytest.mark.parametrize(

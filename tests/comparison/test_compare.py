@@ -460,3 +460,19 @@ def test_what_is_said_of_odd_targets():
     assert nk.compare(X, [True, False] * 45, "tree", positive="false").test.positive is False
     with pytest.raises(ValueError, match="infinity in row 2:"):
         nk.compare(X, [np.nan, 0.5, np.inf, *range(87)])
+
+
+@pytest.mark.parametrize("by", ["time", "groups"])
+def test_tuning_learns_from_most_rows_however_uneven_their_periods(by):
+    rng = np.random.default_rng(0)
+    X, years = rng.normal(size=(2500, 2)), np.repeat([0, 1, 2, 3], [30, 1470, 500, 500])
+    y = 2 * np.sin(2 * X[:, 0]) + rng.normal(0, 0.3, 2500)
+    result = nk.compare(X, y, ["tree", "network"], random_state=0, **{by: years})
+    assert result.table.rmse.max() < 0.5  # the noise is 0.3, and a constant is off by 1.4
+
+
+def test_a_blank_among_numbers_held_as_objects_makes_no_text():
+    table = pd.DataFrame({"a": np.linspace(0, 1, 100).astype(object), "b": 0.5})
+    table.loc[5, "a"] = pd.NaT
+    result = nk.compare(table, np.linspace(0, 2, 100), ["regression"], random_state=0)
+    assert result.table.r2.iloc[0] > 0.8

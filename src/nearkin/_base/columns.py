@@ -1,6 +1,7 @@
 """From a table of numbers, text and blanks to one matrix of numbers and codes."""
 
 import datetime
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Integral
@@ -19,6 +20,7 @@ from .runtime import job_for_cells
 from .storage import Arrays
 
 UNSEEN = -1
+_NUMBER_AS_TEXT = re.compile(r"-?\d|True$|False$")
 TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
 
@@ -173,9 +175,8 @@ def places_of(parameter: str, columns: Iterable[str | int] | None, names: list[s
 
 
 def _as_fitted(column: _Column, fitted: NDArray[Any] | None, name: str) -> NDArray[Any]:
-    text = column.as_text
-    if text is not None and fitted is not None and set(fitted) & set(np.asarray(text.labels)):
-        column = text
+    if column.as_text is not None and fitted is not None and fitted.dtype == object:
+        column = column.as_text if any(map(_NUMBER_AS_TEXT.match, fitted)) else column
     labels = column.labels
     has_text = labels is not None and labels.dtype == object and len(labels) > 0
     if fitted is None:

@@ -223,7 +223,8 @@ def _mixed_as_text(table: Any) -> tuple[Any, list[int]]:
         cells = _cells(table, place)
         if cells.dtype == object and pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer"):
             column = pd.Series(cells, dtype=object)
-            if all(isinstance(cell, str | Real) for cell in column.dropna()):
+            kinds = set(map(type, column.dropna()))
+            if str in kinds and all(issubclass(kind, str | Real) for kind in kinds):
                 texts[place] = column.map(str, na_action="ignore").to_numpy(object)
     return with_columns(table, texts), list(texts)
 

@@ -12,6 +12,7 @@ from .task import Task
 
 Rows = NDArray[np.intp]
 Fold = tuple[Rows, Rows]  # the rows to fit and those to validate on
+_LARGEST_GROUP = 0.2  # of the rows
 
 
 class Division(NamedTuple):
@@ -47,15 +48,25 @@ class Division(NamedTuple):
         return [(np.delete(np.arange(self.size), piece), piece) for piece in pieces]
 
     def for_tuning(self, folds: int, share: float) -> list[Fold]:
-        """So many folds as the rows allow. A single one holds out this share."""
-        groups = self.by.get("groups")
-        units = self.size if groups is None else len(pd.unique(groups))
-        if groups is not None and units < 2:
-            return self._replace(by={}).for_tuning(folds, share)
-        if (folds := min(folds, units - ("time" in self.by))) > 1:
-            return self.folds(folds)
-        training, held = self.parts([1 - share, share])
-        return [(training, held)]
+        """Folds, or one that holds out this share. Each must leave most of the rows to learn from.
+
+        So times are cut into even stretches, and a group too large for a fold is not kept whole.
+        """
+        everyone, folds = np.arange(self.size), min(folds, self.size)
+        shares = [1 / folds] * folds if folds > 1 else [1 - share, share]
+        if "time" in self.by:
+            shuffled = np.random.default_rng(self.seed).permutation(self.size)
+            order = shuffled[np.concatenate(self.within(shuffled).parts(shares))]
+            pieces = [order[piece] for piece in row_parts(self.size, shares, time=everyone)]
+        elif "groups" in self.by and _largest_share(self.by["groups"]) > _LARGEST_GROUP:
+            pieces = self._replace(by={}).parts(shares)
+        else:
+            pieces = self.parts(shares)
+        return [(np.delete(everyone, piece), piece) for piece in pieces[-folds:]]
+
+
+def _largest_share(groups: NDArray[Any]) -> float:
+    return float(pd.Series(groups).value_counts(normalize=True, dropna=False).max())
 
 
 def plan(

@@ -120,7 +120,7 @@ def is_copy(cells: NDArray[Any], rows: NDArray[np.intp], y: NDArray[Any], relabe
 
 def _is_no_measurement(name: str, column: "pd.Series[Any]") -> bool:
     """Of a column like an id. Doses or days may be serial too, and to lose one costs more."""
-    cells = column.dropna()
+    cells = column.dropna().infer_objects()
     if cells.dtype.kind not in "iuf" or _is_named_as_id(name, cells):
         return True
     return bool(cells.is_monotonic_increasing and 0 <= cells.iloc[0] < _FIRST_ROWS)
@@ -133,7 +133,7 @@ def _is_named_as_id(name: str, cells: "pd.Series[Any]") -> bool:
 
 
 def _is_like_an_id(name: str, column: "pd.Series[Any]", share: float) -> bool:
-    cells = column.dropna()
+    cells = column.dropna().infer_objects()
     # Of a column that is mostly blank, it may tell much that a cell is filled.
     if len(cells) < max(5, len(column) / 2) or cells[:1000].duplicated().mean() > 0.05:
         return False
