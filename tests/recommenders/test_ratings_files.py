@@ -282,3 +282,11 @@ def test_the_numbers_that_pandas_gives_columns_are_a_header(tmp_path):
     (tmp_path / "log").write_text(",0,1,2\n0,5,7,3\n1,6,7,4\n")
     with pytest.raises(ValueError, match="name the user column"):
         Ratings.read(tmp_path / "log")
+
+
+@pytest.mark.parametrize("first", ["guest,B10", "u1,POST", "ann,Hamlet"])
+def test_a_first_id_without_a_digit_is_no_header(tmp_path, first):
+    row = "bo,Film (199{0})" if first == "ann,Hamlet" else "u{0},B1{0}"
+    rows = [first, *(row.format(n) for n in range(8))]
+    (tmp_path / "log").write_text("\n".join(rows))
+    assert len(Ratings.read(tmp_path / "log")) == 9

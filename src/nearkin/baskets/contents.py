@@ -39,6 +39,8 @@ class Contents(NamedTuple):
 
 
 def as_contents(baskets: Any, basket: Column, item: Column) -> Contents:
+    if basket is None and item is None and _is_crosstab(baskets):
+        return of_table(FrameTable(baskets.reset_index()), 0, None)
     if column_names(baskets) is not None:
         return of_table(FrameTable(baskets), basket, item)
     if basket is not None or item is not None:
@@ -66,6 +68,12 @@ def as_contents(baskets: Any, basket: Column, item: Column) -> Contents:
             "lists: pass counts > 0, or lists of the items alone"
         )
     return _without_blanks(contents)
+
+
+def _is_crosstab(table: Any) -> bool:
+    """Its ids are in the index. A first column of a few counts that differ could pass for them."""
+    is_frame = isinstance(table, pd.DataFrame) and table.shape[1] > 1
+    return is_frame and None not in (table.index.name, table.columns.name)
 
 
 def of_lists(baskets: Any) -> Contents:
@@ -146,10 +154,8 @@ def _as_wide(table: Table, places: list[int | None], is_given: bool) -> Contents
     if named is not None and not is_given and _look_like_flags(table, named):
         named = None  # an item may be called "ticket"
     ids, first = named or 0, table.sample(0)
-    # A crosstab has its ids in the index, and a few counts may all differ.
-    is_crosstab = "0" in first and getattr(getattr(table, "index", None), "name", None) is not None
     has_ids = named is not None or (
-        len(set(first)) == len(first) and not (is_crosstab or _look_like_flags(table, 0))
+        len(set(first)) == len(first) and not _look_like_flags(table, 0)
     )
     columns = [column for column in range(width) if column != ids or not has_ids]
     flagged = [_look_like_flags(table, column) for column in columns[:50]]

@@ -47,8 +47,9 @@ def split(
         time: Numbers or dates. Rows of one time stay together, unless a part would be empty.
         random_state: Seeds the draw.
     """
-    if hasattr(type(data), "collect"):
-        raise TypeError("data is a lazy frame: call its collect() first")
+    for loader in ("collect", "compute"):
+        if hasattr(type(data), loader):
+            raise TypeError(f"data is a lazy frame: call its {loader}() first")
     if hasattr(type(data), "split_last"):
         raise TypeError(
             "split takes tables, not Ratings: use their own split, split_last, split_at or folds"

@@ -26,6 +26,8 @@ class FrameTable(Table):
             wrapped = nw.from_native(frame, eager_only=True, pass_through=True)
         except DuplicateError as error:
             raise ValueError(" ".join(str(error).split())) from None
+        if hasattr(type(frame), "to_delayed"):
+            raise TypeError("this is a Dask frame: call its compute() first, or use nk.distributed")
         if not isinstance(wrapped, nw.DataFrame):
             raise TypeError(
                 f"expected a pandas, Polars or Arrow frame in memory, not {type(frame).__name__}"

@@ -14,7 +14,7 @@ _QUOTED_OR_DECIMAL = re.compile(
 )
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,\s]*(e[-+]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+(,\d+)?|[^,]*")
-_DIGIT = re.compile(r"\d")
+_CODE = re.compile(r"[A-Za-z]+[-_]?\d+")
 _YEAR = re.compile(r"(19|20)\d\d")
 _MOST_TITLES = 30
 
@@ -141,10 +141,11 @@ def _find_header(rows: Sequence[list[str]], is_name: NameTest, certain: bool) ->
             name.lower() not in ANSWERS and ANSWERS.keys() >= set(map(str.lower, cells))
             for name, cells in columns
         )
+        are_words = len(columns) > 1 and all(n.isalpha() and n not in cells for n, cells in columns)
         return answered > 1 or any(
             2 * sum(map(_is_value, cells)) >= sum(map(bool, cells))
-            or (len(cells) > 3 and all(map(_DIGIT.search, cells)) and not _DIGIT.search(name))
-            for name, cells in columns
+            or (are_words and len(cells) > 3 and all(map(_CODE.fullmatch, cells)))
+            for _, cells in columns
         )
 
     def is_header(index: int, known: int) -> bool:
