@@ -45,9 +45,7 @@ def test_strided_and_fortran_arrays_are_not_scrambled(tmp_path):
 def test_three_million_text_ids(tmp_path):
     users = np.array([f"{user:040d}" for user in range(3_000_000)], object)
     matrix = sp.csr_array(np.ones((len(users), 1)))
-    nk.save(
-        nk.Popular().fit(nk.Ratings._assemble(matrix, users, np.arange(1), True)), tmp_path / "m"
-    )
+    nk.save(nk.Popular().fit(nk.Ratings._of((matrix, users, np.arange(1), True))), tmp_path / "m")
     assert np.array_equal(nk.load(tmp_path / "m").ratings_.users, users)
 
 

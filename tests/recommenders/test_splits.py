@@ -153,3 +153,25 @@ def test_a_date_may_be_only_digits(date):
     numbers = days.strftime("%Y%m%d").str[: len(date)].astype(int)
     for times in (days, (days - pd.Timestamp(0)).total_seconds()[[1, 1, 2, 3, 4, 5]], numbers):
         assert pairs(small(times).split_at(date)[1]) == {("b", 1), ("b", 4), ("c", 5)}
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_split_by_date_trains_on_the_log_as_it_stood(binary):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(1, 13, (400, 4)), columns=["user", "item", "rating", "time"])
+    frame["time"] = frame.time.where(rng.random(400) > 0.05)
+    train = nk.Ratings(nk.Ratings(frame), binary=binary)
+    for cut in (9, 4):  # the second splits the first's training part
+        train, test = train.split_at(cut)
+        past = nk.Ratings(frame[~(frame.time >= cut)], binary=binary).to_frame()
+        pd.testing.assert_frame_equal(train.to_frame(), past)
+        whole = nk.Ratings(frame, binary=binary).to_frame().set_index(["user", "item"])
+        new = whole.drop(past.set_index(["user", "item"]).index).reset_index()
+        pd.testing.assert_frame_equal(test.to_frame(), new)
+        frame = frame[~(frame.time >= cut)]
+
+
+def test_a_future_of_repeats_alone_is_no_test():
+    ratings = nk.Ratings(pd.DataFrame({"user": 1, "item": [1, 2, 1], "time": [1, 2, 3]}))
+    with pytest.raises(ValueError, match="repeats an earlier pair"):
+        ratings.split_at(3)

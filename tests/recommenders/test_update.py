@@ -222,3 +222,30 @@ def test_a_batch_may_be_one_rating_of_zero():
     zero = pd.DataFrame({"user": [1], "item": 3, "rating": 0})
     assert nk.evaluate_recommender(model, zero).mae == 4
     assert model.update(zero).ratings_.matrix.data.tolist() == [4, 4, 0]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("14/06/2024", "01/02/2024", "when the new ratings were made.*day or the month"),
+        (1_700_000_000_000, 1_800_000_000, "differ in their unit"),
+        (1_700_000_000, 1_600_000_000_000, "differ in their unit"),
+    ],
+)
+def test_times_that_cannot_be_compared_are_refused(old, new, message):
+    frame = pd.DataFrame({"user": [1, 1, 2], "item": [1, 2, 1], "rating": [1, 2, 3], "time": old})
+    with pytest.raises(ValueError, match=message):
+        nk.ItemKNN().fit(frame).update(frame[:1].assign(rating=5, time=new))
+
+
+def test_the_columns_that_were_named_for_the_fit_are_used_again(tmp_path):
+    frame = pd.DataFrame({"user": [1, 1, 2], "item": [1, 2, 1], "rating": 3, "plays": [10, 20, 30]})
+    model = nk.ItemKNN().fit(nk.Ratings.from_frame(frame, rating="plays"))
+    nk.save(model.update(frame[:1].assign(plays=11)), tmp_path / "m")
+    model = nk.load(tmp_path / "m").update(frame[1:2].assign(plays=21))
+    model.update(frame[2:].drop(columns="plays"))
+    assert model.ratings_.matrix.data.tolist() == [11, 21, 3]
+    test = frame[2:].assign(item=2)
+    assert nk.evaluate_recommender(model, test).mae == pytest.approx(30 - model.predict(2, 2)[0])
+    with pytest.raises(TypeError, match="not a frame"):
+        model.recommend_for(frame[["item", "plays"]])

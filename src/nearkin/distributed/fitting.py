@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from .._base import checks
-from .._base.naming import Column, locate
+from .._base.naming import Column
 from .._kernels.protocol import Job, Rows
 from ..recommenders.catalogue import Catalogue
 from ..recommenders.columns import Request
@@ -71,9 +71,7 @@ def fit(
         for own in range(count)
     ]
     similarity = sp.vstack(cluster.compute(lists, sync=True), format="csr")
-    names = list(map(str, frame.columns))
-    given = {role: column for role, column in request._asdict().items() if column is not None}
-    named = {role: names[locate(names, role, column)] for role, column in given.items()}
+    named = request.names_in(list(map(str, frame.columns)))
     state = {"catalogue_": catalogue, "columns_": named, **model._keeping(Rows.of(similarity))}
     with model._changing():
         model._become(state)

@@ -7,9 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._base import checks
-from .._base.naming import Column, name_key
+from .._base.naming import Column
 from .._kernels.protocol import Rows
-from ..recommenders.columns import Request
+from ..recommenders.columns import Request, still_present
 from ..recommenders.knn import ItemKNN
 from ..recommenders.state import Profiles
 from .blocks import as_blocks, task
@@ -41,8 +41,8 @@ def recommend(
     checks.whole_number("block_size", block_size)
     model = model._snapshot()
     catalogue, names = model._catalogue, list(map(str, getattr(frame, "columns", ())))
-    named, present = getattr(model, "columns_", {}), set(map(name_key, names))
-    of_fit = {role: name for role, name in named.items() if name_key(name) in present}
+    named = getattr(model, "columns_", {})
+    of_fit = still_present(named, names)
     given = Request(user, item, rating, time)._asdict()
     request = Request(**of_fit | {role: c for role, c in given.items() if c is not None})
     census, edges, blocks, _held, has_ratings = as_blocks(

@@ -279,7 +279,9 @@ class Recommender(ModelState):
         return mask[:-1]
 
     def _as_history(self, ratings: Any) -> Rows:
-        if hasattr(ratings, "iloc") and ratings.ndim == 1:
+        if hasattr(ratings, "columns"):
+            raise TypeError("give {item: rating}, as from dict(zip(items, ratings)), not a frame")
+        if hasattr(ratings, "iloc"):
             ratings = from_series(ratings, self._catalogue)
         if callable(getattr(ratings, "items", None)):
             ratings = dict(ratings.items())

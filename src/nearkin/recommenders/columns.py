@@ -1,6 +1,7 @@
 """Which columns of a long table hold the users, the items, the ratings and the times."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from .._base.naming import Column, locate, name_key
@@ -16,11 +17,23 @@ class Request(NamedTuple):
     rating: Column = None
     time: Column = None
 
+    def names_in(self, names: list[str]) -> dict[str, str]:
+        """By role, the names of the columns that were given."""
+        given = {role: column for role, column in self._asdict().items() if column is not None}
+        named = {role: names[locate(names, role, column)] for role, column in given.items()}
+        return {role: name for role, name in named.items() if name}
+
     def knows(self, name: str) -> bool:
         """Whether a cell with this text is likely to be a column's name."""
         given = {name_key(each) for each in self if isinstance(each, str) and not each.isdecimal()}
         key = name_key(name)
         return bool(key) and (key in given or any(key in usual for usual in _USUAL.values()))
+
+
+def still_present(named: Mapping[str, str], names: list[str]) -> dict[str, str]:
+    """Those of an earlier table's named columns that another table has too."""
+    present = set(map(name_key, names))
+    return {role: name for role, name in named.items() if name_key(name) in present}
 
 
 class Roles(NamedTuple):

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._base.dense import largest_magnitude
+from .._base.dense import column_names, largest_magnitude
 from .._base.sparse import refuse_zeros_for_blanks
 from .._kernels.protocol import Rows
 from .catalogue import Catalogue
-from .columns import has_usual_name
+from .columns import has_usual_name, still_present
 from .ratings import Ratings
 from .tabular import with_text_ids
 
@@ -22,7 +22,11 @@ def as_ratings(given: Any, known: Ratings | None = None, for_binary: bool = Fals
     if isinstance(given, Ratings):
         ratings = given
     elif hasattr(given, "columns"):  # a long frame, in which a 0 is a rating for certain
-        ratings = Ratings(given, binary=for_binary)
+        named = {} if known is None else known._parts.named or {}
+        if reused := still_present(named, list(map(str, column_names(given) or ()))):
+            ratings = Ratings.from_frame(given, **reused, binary=for_binary)
+        else:
+            ratings = Ratings(given, binary=for_binary)
     else:
         ratings = _from_matrix(given, known, for_binary)
     if len(ratings) and (size := largest_magnitude(ratings.matrix.data)) > LARGEST_RATING:
@@ -69,7 +73,7 @@ def _may_be_a_log(cells: sp.csr_array, known: Ratings | None) -> bool:
 
 def _spelt_as(known: Ratings, ratings: Ratings) -> Ratings:
     """A file's ids are integers only by a guess, which a model of text ids overrules."""
-    if not ratings._from_text:
+    if not ratings._parts.from_text:
         return ratings
     sides = {"user": (known.users, ratings.users), "item": (known.items, ratings.items)}
     for role, (old, new) in sides.items():
@@ -79,7 +83,7 @@ def _spelt_as(known: Ratings, ratings: Ratings) -> Ratings:
                 f"file, or fit on text ids, as from nk.read_table(path, text=[the {role} column])"
             )
     roles = [role for role, (old, new) in sides.items() if old.dtype == object != new.dtype]
-    return Ratings._assemble(*with_text_ids(ratings._parts(), roles)) if roles else ratings
+    return Ratings._of(with_text_ids(ratings._parts, roles)) if roles else ratings
 
 
 def from_series(series: Any, catalogue: Catalogue) -> list[Any] | dict[Any, Any]:

@@ -11,7 +11,9 @@ from .._kernels import kernels
 from .._kernels.protocol import Indices, Job, Rows
 from .lookup import IdIndex
 from .ratings import Ratings
-from .tabular import blank_times
+from .tabular import Parts, blank_times
+
+_LEAST_UNIX_TIME = 1e8  # 1973, in seconds
 
 
 class Growth(NamedTuple):
@@ -113,7 +115,8 @@ class Change(NamedTuple):
         if has_times:  # whose eight bytes the kernel only copies
             moved = splice.apply(old_times.view(np.float64), times[stands].view(np.float64))
             all_times = moved.values.view(times.dtype)
-        ratings = Ratings._assemble(matrix, users.ids, items.ids, old.binary, all_times)
+        parts = Parts(matrix, users.ids, items.ids, old.binary, all_times, named=old._parts.named)
+        ratings = Ratings._of(parts)
         return cls(ratings, users, items, sp.coo_array((values, (rows, columns)), matrix.shape))
 
 
@@ -124,8 +127,17 @@ def _alike(old: Ratings, new: Ratings) -> tuple[NDArray[Any], NDArray[Any]]:
         assert after is not None
         before = blank_times(len(old), after.dtype)
     elif after is None:
+        if (problem := new._parts.time_problem) and not old.binary:
+            raise ValueError(f"cannot tell when the new ratings were made: {problem}")
         after = np.full(len(new), np.fmax.reduce(before))
     if (before.dtype.kind == "M") != (after.dtype.kind == "M"):
         raise ValueError("the old and the new ratings need the same kind of time: dates or numbers")
+    if before.dtype.kind != "M" and len(after):
+        low, high = sorted(np.fmax.reduce(times[:1000]) for times in (before, after))
+        if low > _LEAST_UNIX_TIME and high / low > 500:
+            raise ValueError(
+                f"the old and the new times, such as {low} and {high}, seem to differ in their "
+                "unit: bring the new ones to the model's seconds, milliseconds or the like"
+            )
     dtype = np.result_type(before, after)
     return before.astype(dtype, copy=False), after.astype(dtype, copy=False)

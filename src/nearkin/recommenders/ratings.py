@@ -37,10 +37,11 @@ class Ratings:
     items: NDArray[Any]
     binary: bool
     times: NDArray[Any] | None
+    _parts: Parts
 
     def __init__(self, matrix: Any, *, binary: bool = False) -> None:
         if isinstance(matrix, Ratings):
-            parts = matrix._parts()
+            parts = matrix._parts
         elif hasattr(matrix, "columns"):
             from ..tables.frames import FrameTable
 
@@ -85,7 +86,7 @@ class Ratings:
         from ..tables.frames import FrameTable
 
         request = Request(user, item, rating, time)
-        return cls._assemble(*from_long(FrameTable(frame), request, binary))
+        return cls._of(from_long(FrameTable(frame), request, binary))
 
     @classmethod
     def from_wide(cls, frame: Any, *, binary: bool = False) -> Self:
@@ -97,7 +98,7 @@ class Ratings:
         """
         from ..tables.frames import FrameTable
 
-        return cls._assemble(*from_wide(FrameTable(frame), binary))
+        return cls._of(from_wide(FrameTable(frame), binary))
 
     @classmethod
     def read(
@@ -134,7 +135,7 @@ class Ratings:
             day_first=day_first,
             sheet=sheet,
         ) as table:
-            return cls._assemble(*from_long(table, request, binary))
+            return cls._of(from_long(table, request, binary))
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each rating: user, item, rating and, if there are times, time."""
@@ -161,16 +162,18 @@ class Ratings:
 
         A fixed draw orders the ratings of one time. Those without a time stay in training.
         """
-        return self._divided(splits.latest(self._parts(), n))
+        return self._divided(splits.latest(self._parts, n))
 
     def split_at(self, date: Any) -> tuple[Self, Self]:
         """(train, test): the ratings before `date`, or without a time, and those from then on.
 
         `date` is text, a date, a datetime or a number, in UTC unless it has a zone. Where only one
         of it and the times is a number, that number is Unix time. "2024" and "20240131" are dates,
-        unless the times are such numbers.
+        unless the times are such numbers. A pair that was rated both before and since is in the
+        training part, as it stood then.
         """
-        return self._divided(splits.since(self._parts(), date))
+        train, test = splits.at_date(self._parts, date)
+        return self._of(train), self._of(test)
 
     def folds(self, k: int = 5, random_state: Any = None) -> Iterator[tuple[Self, Self]]:
         """`k` random pairs (train, test), made one at a time. Each rating is in one test part."""
@@ -190,34 +193,22 @@ class Ratings:
         return f"<Ratings: {shape}, {len(self):,} {kind}{span}>"
 
     @classmethod
-    def _assemble(
-        cls,
-        matrix: sp.csr_array,
-        users: NDArray[Any],
-        items: NDArray[Any],
-        binary: bool,
-        times: NDArray[Any] | None = None,
-        from_text: bool = False,
-    ) -> Self:
+    def _of(cls, parts: Parts) -> Self:
         """Take over parts that are already checked, without a copy."""
         ratings = cls.__new__(cls)
-        ratings.__setstate__(Parts(matrix, users, items, binary, times, from_text))
+        ratings.__setstate__(parts)
         return ratings
 
     def _divided(self, held_out: splits.Mask) -> tuple[Self, Self]:
-        train, test = splits.divided(self._parts(), held_out)
-        return self._assemble(*train), self._assemble(*test)
-
-    def _parts(self) -> Parts:
-        return Parts(self.matrix, self.users, self.items, self.binary, self.times, self._from_text)
+        train, test = splits.divided(self._parts, held_out)
+        return self._of(train), self._of(test)
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return tuple(self._parts())
+        return tuple(self._parts)
 
     def __setstate__(self, parts: tuple[Any, ...]) -> None:
-        self.matrix, self.users, self.items, self.binary, self.times, self._from_text = Parts(
-            *parts
-        )
+        self._parts = Parts(*parts)
+        self.matrix, self.users, self.items, self.binary, self.times = self._parts[:5]
         cells = self.matrix
         for array in (cells.data, cells.indices, cells.indptr, self.users, self.items, self.times):
             if array is not None:

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from .._base.sparse import check_finite, checked_rows
 from .._base.storage import Arrays
 from .catalogue import Catalogue
+from .columns import Request
 from .ratings import Ratings
+from .tabular import Parts
 
 
 def matrix_to_arrays(name: str, matrix: sp.csr_array) -> dict[str, NDArray[Any]]:
@@ -32,14 +34,21 @@ def ratings_to_arrays(ratings: Ratings) -> dict[str, NDArray[Any]]:
     return arrays | matrix_to_arrays("ratings", ratings.matrix)
 
 
-def ratings_from_arrays(arrays: Arrays, binary: bool) -> Ratings:
+def named_columns(facts: dict[str, Any]) -> dict[str, str]:
+    named = dict(facts.get("columns", {}))
+    if not all(role in Request._fields and isinstance(name, str) for role, name in named.items()):
+        raise ValueError("the names of its columns are damaged")
+    return named
+
+
+def ratings_from_arrays(arrays: Arrays, binary: bool, named: dict[str, str]) -> Ratings:
     users, items, times = arrays["users"], arrays["items"], arrays.get("times")
     _check_ids(users)
     _check_ids(items)
     matrix = matrix_from_arrays("ratings", arrays, (len(users), len(items)))
     if matrix.nnz == 0 or (times is not None and times.shape != (matrix.nnz,)):
         raise ValueError("its ratings are missing, or do not fit their times")
-    return Ratings._assemble(matrix, users, items, binary, times)
+    return Ratings._of(Parts(matrix, users, items, binary, times, named=named))
 
 
 def catalogue_to_arrays(catalogue: Catalogue) -> dict[str, NDArray[Any]]:

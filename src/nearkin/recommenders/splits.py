@@ -70,8 +70,25 @@ def latest(whole: Parts, n: int) -> Mask:
     return held_out
 
 
-def since(whole: Parts, date: Any) -> Mask:
-    times = _times(whole)
+def at_date(whole: Parts, date: Any) -> tuple[Parts, Parts]:
+    """The ratings as they stood just before the date, and the pairs that have come since."""
+    times, older = _times(whole), whole.superseded
+    if older is None:
+        return divided(whole, _since(times, date))
+    held_out, is_late = np.split(_since(np.append(times, older.times), date), [len(times)])
+    older = older.chosen(~is_late)
+    stands = held_out[older.entries] & (np.diff(older.entries, append=-1) != 0)
+    entries, old_values, old_times = older.chosen(stands)
+    matrix, times = whole.matrix.copy(), times.copy()
+    matrix.data[entries] = 1 if whole.binary else old_values
+    times[entries], held_out[entries] = old_times, False
+    if not held_out.any():
+        raise ValueError(f"every rating at or after {date} repeats an earlier pair")
+    rewound = whole._replace(matrix=matrix, times=times, superseded=older.chosen(~stands))
+    return divided(rewound, held_out)
+
+
+def _since(times: NDArray[Any], date: Any) -> Mask:
     first, last = np.fmin.reduce(times), np.fmax.reduce(times)
     moment = _as_time(_spelt_out(date, first, last))
     is_date = isinstance(moment, np.datetime64)
@@ -104,14 +121,18 @@ def _part(whole: Parts, kept: Mask) -> Parts:
     users, items = whole.users[has_user], whole.items[has_item]
     rows = Rows(np.append(0, starts[1:][has_user]), columns, matrix.data[entries], len(items))
     times = None if whole.times is None else whole.times[entries]
-    return Parts(rows.to_csr(), users, items, whole.binary, times, whole.from_text)
+    if (older := whole.superseded) is not None:
+        older = older.chosen(kept[older.entries])
+        older = older._replace(entries=np.searchsorted(entries, older.entries))
+    return whole._replace(
+        matrix=rows.to_csr(), users=users, items=items, times=times, superseded=older
+    )
 
 
 def _times(whole: Parts) -> NDArray[Any]:
     if whole.times is None:
-        raise ValueError(
-            "these ratings have no times that are clear: name their column, or split at random"
-        )
+        cure = whole.time_problem or "name their column, or split at random"
+        raise ValueError(f"these ratings have no times that are clear: {cure}")
     return whole.times
 
 

@@ -160,14 +160,18 @@ class ModelState(Saveable):
             facts = {"parameters": self._parameters(), "columns": vars(self).get("columns_", {})}
             return facts, saving.catalogue_to_arrays(self._catalogue)
         facts = {"parameters": self._parameters(), "binary": self._ratings.binary}
+        if named := self._ratings._parts.named:
+            facts["columns"] = named
         return facts, saving.ratings_to_arrays(self._ratings)
 
     @classmethod
     def _from_saved(cls, facts: dict[str, Any], arrays: Arrays) -> Self:
-        model = cls(**facts["parameters"])
+        model, named = cls(**facts["parameters"]), saving.named_columns(facts)
         if "popularity" in arrays:
             vars(model)["catalogue_"] = saving.catalogue_from_arrays(arrays)
-            vars(model)["columns_"] = dict(facts.get("columns", {}))
+            vars(model)["columns_"] = named
         else:
-            vars(model)["ratings_"] = saving.ratings_from_arrays(arrays, bool(facts["binary"]))
+            vars(model)["ratings_"] = saving.ratings_from_arrays(
+                arrays, bool(facts["binary"]), named
+            )
         return model

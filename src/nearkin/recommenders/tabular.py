@@ -1,6 +1,7 @@
 """The parts of a `Ratings`, gathered from a long or a wide table."""
 
 import warnings
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,17 @@ if TYPE_CHECKING:
     from ..tables.frames import FrameTable
 
 
+class Superseded(NamedTuple):
+    """Ratings that gave way to later ones of their pairs. A split by date brings them back."""
+
+    entries: NDArray[np.intp]  # of the pairs, in the matrix; each pair's come in order of time
+    values: NDArray[Any]
+    times: NDArray[Any]
+
+    def chosen(self, which: NDArray[Any]) -> "Superseded":
+        return Superseded(*(array[which] for array in self))
+
+
 class Parts(NamedTuple):
     matrix: sp.csr_array
     users: NDArray[Any]
@@ -23,6 +35,9 @@ class Parts(NamedTuple):
     binary: bool
     times: NDArray[Any] | None = None
     from_text: bool = False  # whether the source could not tell the id "7" from 7
+    named: Mapping[str, str] | None = None  # by role, the columns that the caller gave
+    time_problem: str | None = None  # why a column of times was left out
+    superseded: Superseded | None = None
 
 
 def from_long(table: Table, request: Request, binary: bool) -> Parts:
@@ -36,7 +51,7 @@ def from_long(table: Table, request: Request, binary: bool) -> Parts:
     except ValueError as error:
         if request.time is not None:
             raise
-        times, time_problem = None, error
+        times, time_problem = None, str(error)
     table.release()
 
     blanks = {"user": blank_rows(user_labels), "item": blank_rows(item_labels)}
@@ -52,8 +67,11 @@ def from_long(table: Table, request: Request, binary: bool) -> Parts:
 
     matrix = arrange_cells(rows, columns, (len(users), len(items)))
     standing: NDArray[Any] = matrix.data  # for each cell, the row that fills it
+    superseded = None
     if matrix.nnz < len(rows) and times is not None:
-        prefer_latest(standing, *repeats_of(standing, rows, columns), times)
+        losers, cells = prefer_latest(standing, *repeats_of(standing, rows, columns), times)
+        lost = np.ones(len(losers)) if values is None else values[losers]
+        superseded = Superseded(cells, lost, times[losers])
     elif matrix.nnz < len(rows) and time_problem and values is not None:
         repeats, cells = repeats_of(standing, rows, columns)
         if len(conflicts := repeats[values[repeats] != values[standing[cells]]]):
@@ -64,7 +82,8 @@ def from_long(table: Table, request: Request, binary: bool) -> Parts:
             )
     matrix.data = np.ones(matrix.nnz) if values is None else values[standing]
     times = None if times is None else times[standing]
-    return Parts(matrix, users, items, values is None, times, from_text)
+    named, binary = request.names_in(table.names), values is None
+    return Parts(matrix, users, items, binary, times, from_text, named, time_problem, superseded)
 
 
 def from_wide(frame: "FrameTable", binary: bool) -> Parts:
@@ -127,7 +146,7 @@ def with_text_ids(parts: Parts, roles: list[str]) -> Parts:
     matrix = arrange_cells(rows, columns, (len(users), len(items)))
     times = None if parts.times is None else parts.times[matrix.data]
     matrix.data = cells.data[matrix.data]
-    return Parts(matrix, users, items, parts.binary, times)
+    return Parts(matrix, users, items, parts.binary, times, time_problem=parts.time_problem)
 
 
 def read_times(table: Table, candidates: list[int]) -> NDArray[Any] | None:
@@ -174,11 +193,13 @@ def repeats_of(
 
 def prefer_latest(
     standing: NDArray[Any], repeats: NDArray[np.intp], cells: NDArray[np.intp], times: NDArray[Any]
-) -> None:
-    """Give each contested cell to its latest row. Only the contenders are sorted."""
-    contenders = np.concatenate([repeats, standing[cells]])
-    cells = np.tile(cells, 2)
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Give each contested cell to its latest row. Returns the other rows, and their cells."""
+    contested = np.unique(cells)  # only the contenders are sorted
+    contenders = np.concatenate([repeats, standing[contested]])
+    cells = np.concatenate([cells, contested])
     # NaN and NaT would sort last, but a row without a time must lose to one that has it.
     order = np.lexsort((contenders, times[contenders], ~np.isnan(times[contenders]), cells))
-    winners = order[np.diff(cells[order], append=-1) != 0]
-    standing[cells[winners]] = contenders[winners]
+    wins = np.diff(cells[order], append=-1) != 0
+    standing[cells[order[wins]]] = contenders[order[wins]]
+    return contenders[order[~wins]], cells[order[~wins]]
