@@ -89,8 +89,10 @@ class Forest {
   void visit(const Points<T>& rows, Job& job, const Found& found) const {
     const Offset block = std::clamp<Offset>(Job::blocks(rows.count, job.threads()), 1024, 1 << 16);
     job.for_blocks(rows.count, block, [&](Offset begin, Offset end) {
-      int missing = 0;
-      for (const T* value = rows[begin]; value < rows[end]; ++value) missing |= *value != *value;
+      // Looking for blanks pays only if the trees would read much of each row.
+      int missing = rows.columns > 32 * size();
+      for (const T *value = rows[begin], *last = missing ? value : rows[end]; value < last; ++value)
+        missing |= *value != *value;
       std::array<Index, kBatch> at;
       for (Offset t = 0; t < size(); ++t) {
         const Tree& tree = trees_[t];
