@@ -1,5 +1,7 @@
 """Kernel functions, and sequential minimal optimisation."""
 
+import threading
+
 import numpy as np
 
 from ..margin_protocol import KernelFunction
@@ -8,6 +10,7 @@ from .common import in_blocks, kernel
 from .distances import pairwise_distances
 
 _STEPS_AT_ONCE = 20_000
+_kept = threading.local()
 
 
 def kernel_sums(
@@ -29,7 +32,14 @@ def kernel_sums(
 def optimise_multipliers(
     function: KernelFunction, rows: Reals, state: Doubles, tolerance: float, steps: int, job: Job
 ) -> int:
-    matrix = _values(function, rows, rows).astype(np.float64, copy=False)
+    # A fit makes many such matrices, and fresh pages can take longer than their values.
+    if len(getattr(_kept, "room", ())) < len(rows) ** 2:
+        _kept.room = np.empty(len(rows) ** 2)
+    matrix = _kept.room[: len(rows) ** 2].reshape(len(rows), len(rows))
+    for first in range(0, len(rows), 128):
+        band, rest = slice(first, first + 128), slice(first, None)
+        matrix[band, rest] = values = _values(function, rows[band], rows[rest])
+        matrix[rest, band] = values.T
     done, taken = 0, _STEPS_AT_ONCE
     while taken == _STEPS_AT_ONCE:
         taken = _optimise_pairs(matrix, state, tolerance, min(_STEPS_AT_ONCE, steps - done))
