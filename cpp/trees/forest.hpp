@@ -91,8 +91,9 @@ class Forest {
     job.for_blocks(rows.count, block, [&](Offset begin, Offset end) {
       // Looking for blanks pays only if the trees would read much of each row.
       int missing = rows.columns > 32 * size();
-      for (const T *value = rows[begin], *last = missing ? value : rows[end]; value < last; ++value)
-        missing |= *value != *value;
+      if (!missing) {
+        for (const T* value = rows[begin]; value < rows[end]; ++value) missing |= *value != *value;
+      }
       std::array<Index, kBatch> at;
       for (Offset t = 0; t < size(); ++t) {
         const Tree& tree = trees_[t];
