@@ -8,6 +8,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from .._base import checks
 from .._base.dense import as_matrix
+from .._base.directions import oriented
 from .._base.estimator import as_sample_weight
 from .._base.inputs import NumericModel
 from .._base.runtime import running
@@ -253,9 +254,8 @@ def _principal_plane(rows: Reals, shares: Doubles, shape: tuple[int, int]) -> Re
         last_two = max(inputs - 2, 0), inputs - 1
         directions = linalg.eigh(centred.T @ centred, subset_by_index=last_two)[1].T[::-1]
     reach = np.zeros((2, inputs))
-    for side, direction in zip(np.argsort(np.negative(shape)), directions, strict=False):
-        sign = np.sign(direction[_first_largest(direction)])  # LAPACK's own is arbitrary
-        reach[side] = sign * direction * np.linalg.norm(centred @ direction)
+    for side, direction in zip(np.argsort(np.negative(shape)), oriented(directions), strict=False):
+        reach[side] = direction * np.linalg.norm(centred @ direction)
     down, across = (np.linspace(-1, 1, side) * (side > 1) for side in shape)
     grid: Reals = mean + down[:, None, None] * reach[0] + across[:, None] * reach[1]
     return grid.astype(rows.dtype)
@@ -277,9 +277,3 @@ def _gaussian(side: int, radius: float) -> Doubles:
     with np.errstate(over="ignore", under="ignore"):
         bell: Doubles = np.exp(-0.5 * np.square(steps / radius))
     return bell
-
-
-def _first_largest(values: Doubles) -> int:
-    """The two dummies of a column tie, and rounding must not choose between them."""
-    sizes = np.abs(values)
-    return int(np.argmax(sizes >= sizes.max() * (1 - 1e-6)))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 from scipy.linalg import lapack
 
+from .._base.directions import oriented
 from .._kernels import kernels
 from .._kernels.protocol import Doubles, Job, Reals
 from .._kernels.samples import middle
@@ -47,11 +48,7 @@ def principal_axes(
     """The columns' means, what they were divided by, and a count or a share of the axes."""
     route = _from_columns if len(rows) > rows.shape[1] else _from_rows
     mean, scale, axes = route(rows, wanted, standardize, names, job)
-    # The first of the largest weights is positive. Rounding must not choose between equal ones.
-    sizes = np.abs(axes.directions)
-    first = (sizes >= (1 - 1e-6) * sizes.max(axis=1, keepdims=True)).argmax(axis=1)
-    signs = np.sign(axes.directions[np.arange(len(first)), first])
-    return mean, scale, axes._replace(directions=axes.directions * signs[:, None] + 0.0)
+    return mean, scale, axes._replace(directions=oriented(axes.directions))
 
 
 def centred_blocks(rows: Reals, origin: Reals) -> Iterator[tuple[slice, Reals]]:
