@@ -11,6 +11,11 @@ def name_key(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
+def are_numbered(names: list[str]) -> bool:
+    """Whether they are 0, 1, 2 and so on, as pandas leaves columns that were given no names."""
+    return names == list(map(str, range(len(names))))
+
+
 def locate(names: list[str], role: str, column: object) -> int:
     """The closest spelling wins. A `ValueError` leaves it to the caller to list the columns."""
     if isinstance(column, str):

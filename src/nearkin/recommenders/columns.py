@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .._base.naming import Column, locate, name_key
+from .._base.naming import Column, are_numbered, locate, name_key
 from ..tables.layout import mostly_numbers
 from ..tables.table import Table
 
@@ -118,8 +118,7 @@ def find_roles(table: Table, request: Request, binary: bool) -> Roles:
     if len(table.names) < 2:
         raise _question(table, "a user column and an item column are needed")
 
-    is_numbered = table.names == list(map(str, range(len(table.names))))  # as pandas leaves them
-    fill_in = _by_name if any(table.names) and not is_numbered else _by_position
+    fill_in = _by_name if any(table.names) and not are_numbered(table.names) else _by_position
     times = fill_in(table, found, binary)
     return Roles(found["user"], found["item"], None if binary else found.get("rating"), times)
 

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from .._base.naming import are_numbered
+
 NameTest = Callable[[str], bool]
 
 # In order of trust: commas and bars also occur inside the cells of other layouts.
@@ -153,11 +155,10 @@ def _find_header(rows: Sequence[list[str]], is_name: NameTest, certain: bool) ->
             return bool(known) and heads_values(index, is_name)
         return bool(known) or heads_values(index, bool)
 
-    if rows[0] == ["", *map(str, range(width - 1))] and width > 2:  # as pandas names columns
+    is_full = len(rows[0]) == width > 1
+    if is_full and width > 2 and not rows[0][0] and are_numbered(rows[0][1:]):  # after an index
         return 0
-    if (
-        rows[0] == list(map(str, range(width))) and len(rows) > 1 < width
-    ):  # and so without its index
+    if is_full and len(rows) > 1 and are_numbered(rows[0]):
         columns = _columns(rows[0], rows[1:])
         if any(_stands_out(*each) or set(map(_shape, each[1])) == {"word"} for each in columns):
             return 0
@@ -251,8 +252,7 @@ def _are_names(first: list[str], below: Sequence[list[str]]) -> bool:
     numbers = [name for name, _ in values]
     if len(set(numbers)) < len(numbers):
         return False
-    counts = numbers == list(map(str, range(len(numbers))))  # as pandas names columns
-    if counts and (len(numbers) > 2 or not first[0]):
+    if are_numbered(numbers) and (len(numbers) > 2 or not first[0]):
         return True
     # Years, dates and other values are names above values of another shape, or beside a true name.
     return all(_stands_out(name, cells) for name, cells in values) or any(
