@@ -88,7 +88,7 @@ def compare(
         raise ValueError("compare needs the target y, or the name of its column")
     kept = np.flatnonzero(~pd.isna(y))
     notes = [f"Rows without a target were left out: {len(y) - len(kept):,}."] * (len(kept) < len(y))
-    goal, targets = Task.of(y, task, positive)
+    goal, targets = Task.of(y, kept, task, positive)
     notes += suspects.blank_classes(goal)
     # Classes that came apart from the table may still be in it, under other labels.
     relabelled = not target and goal.classes is not None
@@ -135,7 +135,7 @@ def compare(
         for done, (name, fit) in enumerate(fits.items()):
             if job.report:
                 job.report(done / len(fits))
-            trials[name] = _try(fit, ((part(a), part(b)) for a, b in folds), goal)
+            trials[name] = _try(fit, ((part(a), part(b)) for a, b in folds), goal, division)
 
     validation = {name: t.evaluation for name, t in trials.items() if t.evaluation is not None}
     if not validation:
@@ -239,20 +239,19 @@ def _review(
     return suspects.review(table, part.y, recipes.task, no_ids, share, part.division)
 
 
-def _try(fit: Fit, folds: Iterable[tuple[Part, Part]], task: Task) -> Trial:
+def _try(fit: Fit, folds: Iterable[tuple[Part, Part]], task: Task, division: Division) -> Trial:
     actual, answers, seconds = [], [], []
     with warnings.catch_warnings(record=True, action="always") as heard:
         try:
-            for training, (X, y, division) in folds:
+            for training, (X, y, _) in folds:
                 start, model, fitted = clock.perf_counter(), fit(training), clock.perf_counter()
                 values, cutoff = task.answers(model, X)
                 seconds.append((fitted - start, clock.perf_counter() - fitted))
                 actual.append(y)
                 answers.append(values)
-                pools_well = not division.rows_are_related
             evaluation = task.judge(np.concatenate(actual), np.concatenate(answers), cutoff)
             figures = {metric: float(getattr(evaluation, metric)) for metric in task.metrics}
-            if task.is_binary and len(actual) > 1 and not pools_well:
+            if task.is_binary and len(actual) > 1 and division.rows_are_related:
                 figures["auc"] = task.auc_within(actual, answers)
         except Exception as error:  # any estimator may have joined
             return Trial(None, None, {}, np.nan, np.nan, f"failed: {' '.join(str(error).split())}")

@@ -24,10 +24,11 @@ class Task:
     positive: Any = None
 
     @classmethod
-    def of(cls, y: NDArray[Any], kind: str | None, positive: Any) -> tuple[Self, NDArray[Any]]:
-        """The task, and the targets that are not blank, in their own type."""
+    def of(
+        cls, y: NDArray[Any], rows: NDArray[np.intp], kind: str | None, positive: Any
+    ) -> tuple[Self, NDArray[Any]]:
+        """The task, and the targets of these rows in their own type."""
         checks.one_of("task", kind, (None, "classification", "regression"))
-        rows = np.flatnonzero(~pd.isna(y))
         if not len(rows):
             raise ValueError("the target is blank in every row")
         y = np.asarray(pd.Series(y[rows]).infer_objects())
