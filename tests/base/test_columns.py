@@ -169,6 +169,14 @@ def test_a_column_keeps_its_kind(frame, before, nominal, now, message):
         columns.encode(frame({"a": [now]}))
 
 
+@pytest.mark.parametrize("kind", [kind for kind in FRAMES if kind != "objects"])
+def test_a_column_typed_as_numbers_is_not_taken_for_the_text_of_the_fit(kind):
+    frame = FRAMES[kind]
+    columns, _ = Columns.fit(frame({"a": ["1"]}))
+    with pytest.raises(ValueError, match="column 'a' of X holds numbers, but held text"):
+        columns.encode(frame({"a": [1]}))
+
+
 @pytest.mark.parametrize("dtype", [object, "category"])
 def test_rows_of_a_mixed_column_that_hold_only_numbers(dtype):
     frame = pd.DataFrame({"rooms": pd.Series([2, "4+", 1.5, None, 3], dtype=dtype)})
